@@ -1,0 +1,1 @@
+"""One rate-limit governor for every trading bot on an IP or account."""

@@ -1,0 +1,27 @@
+"""The `paceline` command. Each module here is one subcommand."""
+
+import sys
+
+import typer
+
+from paceline.errors import PacelineError
+
+app = typer.Typer(
+    help="One rate-limit governor for every trading bot on an IP or account.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="paceline")
+    except PacelineError as error:
+        print(f"paceline: {error}", file=sys.stderr)
+        sys.exit(2)

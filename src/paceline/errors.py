@@ -1,0 +1,55 @@
+"""Every error that paceline raises on purpose. None of them holds a secret."""
+
+from collections.abc import Iterable
+
+
+class PacelineError(Exception):
+    """The base of all paceline's errors."""
+
+
+class ConfigError(PacelineError, ValueError):
+    """A setting, a venue name or an argument makes no sense."""
+
+
+class StateError(PacelineError):
+    """The shared state cannot be opened or used."""
+
+
+class MissingExtra(PacelineError):
+    """An optional dependency is not installed."""
+
+
+class CostTooLarge(PacelineError, ValueError):
+    """The request costs more than its lane may ever use, so waiting would not help."""
+
+
+class Refused(PacelineError):
+    """The request was not sent. Come back in `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: float = 0.0, limit: str | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.limit = limit
+
+
+class Withdrawn(Refused):
+    """The order was not sent, because a cancel caught it while it was still queued."""
+
+
+class GaveUp(PacelineError):
+    """Every attempt failed. The last failure, if it was an exception, is the cause."""
+
+    def __init__(self, message: str, attempts: int = 0, status: int | None = None) -> None:
+        super().__init__(message)
+        self.attempts = attempts
+        self.status = status
+
+
+def choices(word: str, known: Iterable[str]) -> str:
+    """The end of an error about a misspelt *word*: the nearest spelling, and all valid ones."""
+    import difflib
+
+    names = list(known)
+    nearest = difflib.get_close_matches(word[:64].lower(), names, n=1)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{hint}Valid: {', '.join(names)}."

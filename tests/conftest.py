@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.guard import sitecustomize as guard
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test gets its own state, no config, and fails if any process of it leaves loopback."""
+    escapes = tmp_path / "escapes.log"
+    monkeypatch.setenv(guard.LOG, str(escapes))
+    monkeypatch.setenv("PYTHONPATH", str(Path(guard.__file__).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PACELINE_STATE", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("PACELINE_CONFIG", raising=False)
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert not escapes.exists(), f"tried to leave loopback: {escapes.read_text()}"
