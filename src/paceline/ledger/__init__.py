@@ -1,0 +1,51 @@
+"""Counters, and the all-or-nothing charge. Time is an argument, and there is no I/O.
+
+The whole state is one array of 64-bit words (see `layout`), so that a store can map it into
+many processes. The store provides the lock; the ledger provides recovery from a holder that
+died halfway through.
+"""
+
+from paceline.ledger.counter import exit_allowance
+from paceline.ledger.layout import DIRTY, MAX_CHARGES, SIZE, Damaged, Full, OtherFormat
+from paceline.ledger.ledger import Ledger
+from paceline.ledger.model import (
+    ABANDONED,
+    UNSENT,
+    Bill,
+    Cause,
+    Charge,
+    Fate,
+    Lane,
+    Outcome,
+    Pause,
+    Terms,
+    Ticket,
+    Turn,
+    Wait,
+    Window,
+)
+
+__all__ = [
+    "ABANDONED",
+    "DIRTY",
+    "MAX_CHARGES",
+    "SIZE",
+    "UNSENT",
+    "Bill",
+    "Cause",
+    "Charge",
+    "Damaged",
+    "Fate",
+    "Full",
+    "Lane",
+    "Ledger",
+    "OtherFormat",
+    "Outcome",
+    "Pause",
+    "Terms",
+    "Ticket",
+    "Turn",
+    "Wait",
+    "Window",
+    "exit_allowance",
+]

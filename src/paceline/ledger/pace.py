@@ -1,0 +1,90 @@
+"""Pacing of the account and market lanes on a long window.
+
+Idle time earns *credit*, up to a third of the market lane's ceiling, which anyone may spend at
+once. With no credit left, what remains of the ceiling is spread over what remains of the window,
+and each busy bot earns an equal *share* of that rate. Bots keep their own earnings, so all that
+they have in common is the size of the crowd.
+"""
+
+from math import exp
+from typing import Final
+
+from paceline.clock import MILLISECOND, SECOND
+from paceline.ledger.history import LONG, History
+from paceline.ledger.layout import (
+    CEILING,
+    CROWD,
+    CROWDED_AT,
+    PACE_LINE,
+    PERIOD,
+    USED,
+    WINDOW,
+)
+from paceline.ledger.model import Cause, Lane, Wait, Window
+
+#: A quota for a day or a month has no freshness to protect.
+LONGEST: Final = 3600 * SECOND
+#: How quickly the crowd is forgotten. Busy bots report twice in this time, or more often.
+MEMORY: Final = 500 * MILLISECOND
+#: Overload this recent is lasting overload, and a new window then brings no new burst.
+LASTING: Final = 3 * SECOND
+#: Finishing a little early keeps the last requests clear of the boundary.
+LEAD: Final = 400 * MILLISECOND
+
+
+class Pace:
+    def __init__(self, w: memoryview, history: History) -> None:
+        self._w = w
+        self._history = history
+
+    def applies(self) -> bool:
+        return LONG <= self._w[PERIOD] <= LONGEST and self._w[WINDOW] <= Window.ROLLING
+
+    def advance(self, used_before: int, since: int, now: int) -> int:
+        """Earn credit for idle time. Returns the usage up to which nobody need be paced."""
+        w = self._w
+        credit = max(0, w[PACE_LINE] / 1000 - used_before)
+        if now - w[CROWDED_AT] > LASTING:
+            credit += max(0, used_before - w[USED])
+        crowd = int(w[CROWD] * exp((since - now) / MEMORY))
+        idle_ns = now - since - (w[CROWD] - crowd)
+        w[CROWD] = crowd
+        burst = self._burst()
+        if idle_ns > 0 and credit < burst:
+            credit += self._rate(Lane.MARKET, now) * idle_ns / SECOND
+        w[PACE_LINE] = int(1000 * (w[USED] + min(credit, burst)))
+        return w[PACE_LINE] // 1000
+
+    def wait(self, units: int, lane: Lane, ahead: int, saved: float, now: int) -> Wait | None:
+        w = self._w
+        credit = max(0, w[PACE_LINE] / 1000 - w[USED])
+        # Full credit admits any one request, or a very heavy one would never go.
+        missing = ahead * units + min(units, self._burst()) - credit - saved
+        if missing <= 0:
+            return None
+        rate = self._rate(lane, now)
+        reset = self._history.next_reset(now) or now + w[PERIOD]
+        delay = min(int(missing / rate * SECOND), reset - now)
+        # The crowd is read just after a report, so it stands above its mean.
+        share = rate / max(1.0, w[CROWD] / MEMORY - 0.125)
+        return Wait(Cause.PACED, delay, MEMORY // 2, missing=missing, share=share)
+
+    def join(self, busy_ns: int, now: int) -> None:
+        """Count a bot's time spent earning. Over MEMORY, the sum is the number of busy bots."""
+        w = self._w
+        w[CROWD] += min(busy_ns, MEMORY)
+        if w[CROWD] > MEMORY * 3 // 4:
+            w[CROWDED_AT] = now
+
+    def _burst(self) -> int:
+        return max(1, self._w[CEILING + Lane.MARKET] // 3)
+
+    def _rate(self, lane: Lane, now: int) -> float:
+        """Units a second that would just reach the lane's ceiling as the window ends."""
+        w = self._w
+        ceiling = w[CEILING + lane]
+        left = max(1, ceiling - w[USED])
+        if reset := self._history.next_reset(now):
+            return left * SECOND / max(reset - now - LEAD, LEAD // 4)
+        until_room = max(self._history.frees(1, now) - now, 1)
+        return min(max(1, ceiling) * SECOND / w[PERIOD], left * SECOND / until_room)

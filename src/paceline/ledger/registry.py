@@ -1,0 +1,151 @@
+"""Which counters exist, and on whose terms.
+
+Every process stakes the terms it wants on each counter it uses. The strictest stake rules, for
+as long as its process lives. A counter with no stake and nothing left to remember is reused.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+
+from paceline.ledger.counter import Counter, pack_key, pack_terms, seal_of, unpack_terms
+from paceline.ledger.layout import (
+    COUNTER_WORDS,
+    COUNTERS,
+    COUNTERS_END,
+    FLIGHTS,
+    GATE,
+    KEY_WORDS,
+    OWNER,
+    SEAL,
+    STAKE_COUNTER,
+    STAKE_TERMS,
+    STAKE_WORDS,
+    STAKED,
+    STAKES,
+    STAKES_END,
+    STAKES_FREE,
+    TERMS,
+    TRAILER,
+    UNDO,
+    UNDO_FOR,
+    Damaged,
+    Full,
+)
+from paceline.ledger.model import Charge, Terms
+from paceline.ledger.table import Table
+
+
+class Registry:
+    def __init__(self, words: memoryview, owner: int) -> None:
+        self._words = words
+        self._owner = owner
+        self._stakes = Table(
+            words, span=range(STAKES, TRAILER, STAKE_WORDS), free=STAKES_FREE, end=STAKES_END
+        )
+        self._staked: dict[tuple[str, Terms], Counter] = {}
+
+    def __iter__(self) -> Iterator[Counter]:
+        return (Counter(self._words, at) for at in self._places())
+
+    def stake(self, charge: Charge, gate: Counter | None, now: int) -> Counter:
+        """The counter for *charge*, made if need be. A gate has no *gate*."""
+        if counter := self._staked.get((charge.key, charge.terms)):
+            return counter
+        counter = self.find(charge.key) or self._make(charge, gate, now)
+        stake = [self._owner, counter.at, *pack_terms(charge.terms)]
+        self._stakes.add(self._stakes.body(stake), now)
+        terms = charge.terms
+        if counter.w[STAKED]:
+            terms = terms.strictest(unpack_terms(counter.w[TERMS:]))
+        counter.set_terms(terms)
+        counter.w[STAKED] = 1
+        self._staked[charge.key, charge.terms] = counter
+        return counter
+
+    def find(self, key: str) -> Counter | None:
+        packed = pack_key(key)
+        seal = seal_of(packed)
+        seals = self._words[COUNTERS + SEAL : self._words[COUNTERS_END] : COUNTER_WORDS].tolist()
+        for at, found in zip(self._places(), seals, strict=True):
+            if found == seal and self._words[at : at + KEY_WORDS].tobytes() == packed:
+                return Counter(self._words, at)
+        return None
+
+    def drop_dead(self, is_alive: Callable[[int], bool]) -> None:
+        dead = {owner for owner in set(self._stakes.column(OWNER)) if owner and not is_alive(owner)}
+        if dead:
+            for row in self._stakes.rows():
+                if self._words[row + OWNER] in dead:
+                    self._stakes.remove(row)
+                    self._words[row + OWNER] = 0
+            self._restate()
+
+    def repair(self) -> None:
+        words = self._words
+        if at := words[UNDO_FOR]:
+            words[at : at + COUNTER_WORDS] = words[UNDO : UNDO + COUNTER_WORDS]
+            words[UNDO_FOR] = 0
+        if words[COUNTERS_END] < FLIGHTS:
+            words[words[COUNTERS_END] + SEAL] = 0
+        self._stakes.rebuild()
+        self._restate()
+
+    def verify_tables(self) -> None:
+        words, places = self._words, self._places()
+        self._stakes.verify()
+        if (
+            places.stop not in range(COUNTERS, FLIGHTS + 1, COUNTER_WORDS)
+            or words[UNDO_FOR] not in (0, places.stop, *places)
+            or any(words[row + STAKE_COUNTER] not in places for row in self._stakes.rows())
+        ):
+            raise Damaged("the list of counters points outside itself")
+
+    def verify_counters(self, now: int) -> None:
+        places = self._places()
+        if places.stop < FLIGHTS and self._words[places.stop + SEAL]:
+            raise Damaged("the list of counters was cut short")
+        for counter in self:
+            counter.verify(now)
+            if counter.w[GATE] not in places:
+                raise Damaged("a counter has lost its gate")
+
+    def _places(self) -> range:
+        return range(COUNTERS, self._words[COUNTERS_END], COUNTER_WORDS)
+
+    def _restate(self) -> None:
+        words = self._words
+        staked: dict[int, set[Terms]] = {}
+        for row in self._stakes.rows():
+            terms = unpack_terms(words[row + STAKE_TERMS :])
+            staked.setdefault(words[row + STAKE_COUNTER], set()).add(terms)
+        for at in self._places():
+            if at in staked:
+                Counter(words, at).set_terms(reduce(Terms.strictest, staked[at]))
+            words[at + STAKED] = at in staked
+
+    def _make(self, charge: Charge, gate: Counter | None, now: int) -> Counter:
+        words = self._words
+        at = words[COUNTERS_END]
+        if at == FLIGHTS:
+            at = self._find_unused(now)
+        blank = memoryview(bytearray(8 * COUNTER_WORDS))
+        blank[: 8 * KEY_WORDS] = packed = pack_key(charge.key)
+        record = blank.cast("q")
+        record[GATE] = gate.at if gate else at
+        record[SEAL] = seal_of(packed)
+        for index, word in enumerate(pack_terms(charge.terms), TERMS):
+            record[index] = word
+        old = Counter(words, at)
+        old.begin()
+        old.w[:] = record
+        old.commit()
+        words[COUNTERS_END] = max(words[COUNTERS_END], at + COUNTER_WORDS)
+        return Counter(words, at)
+
+    def _find_unused(self, now: int) -> int:
+        words = self._words
+        gates = {words[at + GATE] for at in self._places() if words[at + GATE] != at}
+        for at in self._places():
+            if not words[at + STAKED] and at not in gates and Counter(words, at).is_idle(now):
+                return at
+        raise Full
