@@ -1,1 +1,56 @@
-"""One rate-limit governor for every trading bot on an IP or account."""
+"""One rate-limit governor for every trading bot on an IP or account.
+
+exchange = paceline.govern(ccxt.binance({...}))
+
+async with paceline.Governor().permit("binance", "GET", "/api/v3/depth") as permit:
+    ...
+"""
+
+import sys
+from typing import TypeVar
+
+if sys.platform == "win32":
+    raise ImportError("paceline needs Linux or macOS. On Windows, run your bots under WSL.")
+
+from paceline.errors import (
+    ConfigError,
+    CostTooLarge,
+    GaveUp,
+    PacelineError,
+    Refused,
+    StateError,
+    Withdrawn,
+)
+from paceline.governor import Governor, Hold, Permit, lane
+from paceline.rules import Verdict
+
+__all__ = [
+    "ConfigError",
+    "CostTooLarge",
+    "GaveUp",
+    "Governor",
+    "Hold",
+    "PacelineError",
+    "Permit",
+    "Refused",
+    "StateError",
+    "Verdict",
+    "Withdrawn",
+    "govern",
+    "lane",
+]
+
+_Exchange = TypeVar("_Exchange")
+
+
+def govern(exchange: _Exchange, governor: Governor | None = None) -> _Exchange:
+    """Put a ccxt exchange, sync, async or pro, under the shared budget. Returns the same object."""
+    if not any(kind.__module__.startswith("ccxt.") for kind in type(exchange).__mro__):
+        raise ConfigError(
+            "govern() takes a ccxt exchange object, such as ccxt.binance(). "
+            "For other clients, use paceline.Governor().permit()."
+        )
+    from paceline.adapters.ccxt import attach  # Only ccxt's users pay for importing it.
+
+    attach(exchange, governor)
+    return exchange

@@ -1,0 +1,1 @@
+"""Hooks that put other libraries under the governor."""

@@ -1,0 +1,61 @@
+"""Keeps priority from leaving an orphan order.
+
+A cancel has the highest lane, so it could overtake the very order that it cancels. If that
+order is still queued, the cancel withdraws it. If it has left, the cancel waits for its reply.
+"""
+
+from typing import TYPE_CHECKING, Final
+
+from paceline.clock import MINUTE
+from paceline.governor.catalog import Call
+from paceline.rules import OrderFacts, Params
+
+if TYPE_CHECKING:
+    from paceline.governor.permit import Permit
+
+#: After a write with no clear answer, this many look-ups of its symbol take the exit lane.
+LOOK_UPS: Final = 5
+MAX_UNKNOWN: Final = 1000
+
+
+class Desk:
+    def __init__(self) -> None:
+        #: Permits that place orders, from the moment they are asked for until they are settled.
+        #: Each with the thread that asked.
+        self.open: dict[Permit, int] = {}
+        self.unknown: dict[tuple[object, ...], tuple[int, int]] = {}
+
+    def covered_by(self, cancel: Call, params: Params) -> list[tuple["Permit", bool]]:
+        """The open creates that a cancel reaches, each with whether it reaches all of it."""
+        target = cancel.endpoint.venue.orders.named(params)
+        covered = []
+        for create in list(self.open):
+            call = create.call
+            if call.sender == cancel.sender and call.endpoint.book == cancel.endpoint.book:
+                hits = [_reaches(cancel, target, order) for order in create.orders]
+                if any(hits):
+                    covered.append((create, all(hits)))
+        return covered
+
+    def note_unknown(self, call: Call, params: Params, now: int) -> None:
+        if len(self.unknown) >= MAX_UNKNOWN:
+            self.unknown.clear()
+        for order in call.endpoint.venue.orders.placed(params):
+            self.unknown[call.endpoint.venue, call.sender, order.symbol] = LOOK_UPS, now + MINUTE
+
+    def is_look_up(self, call: Call, params: Params, now: int) -> bool:
+        """Whether this read may be asking what became of a write."""
+        venue = call.endpoint.venue
+        key = venue, call.sender, venue.orders.named(params).symbol
+        left, until = self.unknown.pop(key, (0, 0))
+        if left > 1 and now < until:
+            self.unknown[key] = left - 1, until
+        return now < until
+
+
+def _reaches(cancel: Call, target: OrderFacts, order: OrderFacts) -> bool:
+    if target.symbol and target.symbol != order.symbol:
+        return False
+    return (
+        order.rests if cancel.action == "cancel_all" else bool(target.client_ids & order.client_ids)
+    )

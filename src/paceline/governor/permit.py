@@ -1,0 +1,184 @@
+"""Leave to send one request."""
+
+import logging
+from functools import cached_property
+from threading import get_ident
+from types import TracebackType
+from typing import Final, Self
+
+from paceline.clock import SECOND
+from paceline.governor.alarms import Alarm
+from paceline.governor.catalog import Call
+from paceline.governor.parts import Parts
+from paceline.governor.stores import Unreachable
+from paceline.governor.waiting import Claim, Steps, Waiter
+from paceline.ledger import ABANDONED, UNSENT, Outcome, Ticket, Wait
+from paceline.rules import Headers, OrderFacts, Params, Verdict
+
+log = logging.getLogger("paceline")
+
+#: How long a cancel waits for the reply to a create that it covers. Before then it is of no use
+#: for that order, but a cancel-all has other orders to reach.
+FOLLOW_LIMIT: Final = {"cancel": 10 * SECOND, "cancel_all": SECOND}
+
+
+class Permit(Claim):
+    """Wait on entering the block; sign and send inside it.
+
+    Leaving the block normally counts as answered. Leaving it by an exception, with nothing
+    observed, counts as still in flight.
+    """
+
+    #: What the reply meant, once it is observed.
+    verdict: Verdict | None = None
+    status: int | None = None
+    retry_after_ns = 0
+    #: For a cancel: it has withdrawn every order it names from the queue, so it need not be sent.
+    is_moot = False
+    #: Whether it may try the store at once, with nothing to do first.
+    is_plain = True
+    #: Of a retry, the first attempt.
+    origin: "Permit | None" = None
+    _settled: Ticket | None = None
+    _followers: tuple[Alarm, ...] = ()
+
+    def __init__(self, parts: Parts, call: Call, params: Params) -> None:
+        self.parts = parts
+        self.call = call
+        self.bill = call.bill
+        self.params = params
+
+    def __enter__(self) -> Self:
+        if not self._take():
+            try:
+                self.wait()
+            except BaseException:
+                self.unsent()
+                raise
+        return self
+
+    async def __aenter__(self) -> Self:
+        if not self._take():
+            try:
+                await self.wait_async()
+            except BaseException:
+                self.unsent()
+                raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> bool | None:
+        if self.ticket:
+            self._settle(self.ticket, ABANDONED if kind else None)
+        return None
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> bool | None:
+        if self.ticket:
+            self._settle(self.ticket, ABANDONED if kind else None)
+        return None
+
+    def observe(
+        self, status: int, headers: Headers | None = None, body: bytes | str | None = None
+    ) -> None:
+        """Show the governor the reply: once, inside the block.
+
+        Usage headers correct the count, and a refusal stops every bot that it concerns. A second
+        reply means that a second request was sent, so it is charged again.
+        """
+        ticket = self.ticket or self._settled
+        if ticket is None:
+            raise RuntimeError("observe() belongs inside the permit's `with` block.")
+        self.verdict, outcome, self.retry_after_ns = self.call.reader.read(status, headers, body)
+        self.status = status
+        self._settle(ticket if self.ticket else (0, ticket[1]), outcome)
+        if outcome.pause:
+            log.warning(
+                "%s was refused with HTTP %s. Every bot now pauses what counts against %r.",
+                self.call,
+                status,
+                self.bill.charges[outcome.pause.position].limit,
+            )
+
+    def unsent(self) -> None:
+        """Say that the request will not be sent after all, so that it costs nothing."""
+        if self.ticket:
+            self._settle(self.ticket, UNSENT)
+        else:
+            self._close()
+
+    @cached_property
+    def orders(self) -> list[OrderFacts]:
+        return self.call.endpoint.venue.orders.placed(self.params)
+
+    def before_queueing(self, waiter: Waiter) -> Steps:
+        if self.call.action in FOLLOW_LIMIT:
+            yield from self._stay_behind_creates(waiter, FOLLOW_LIMIT[self.call.action])
+
+    def _take(self) -> bool:
+        """The way of nearly every request: there is room, and nobody is ahead."""
+        parts, call = self.parts, self.call
+        if self.ticket or self.waiter:
+            raise RuntimeError("This permit is in use. Ask for one permit for each request.")
+        if call.action == "place":
+            parts.desk.open[self] = get_ident()
+        elif call.action and parts.desk.open:
+            return False
+        if not self.is_plain or call in parts.line.queues:
+            return False
+        try:
+            answer = parts.store.reserve(self.bill, None)
+        except Unreachable:
+            return False
+        except BaseException:
+            self._close()
+            raise
+        if isinstance(answer, Wait):
+            return False
+        self.ticket = answer
+        return True
+
+    def _settle(self, ticket: Ticket, outcome: Outcome | None) -> None:
+        parts = self.parts
+        self.ticket, self._settled = None, ticket
+        parts.store.settle(self.bill, ticket, outcome)
+        if self.call.action:
+            self._close()
+            if outcome is ABANDONED or self.verdict is Verdict.UNKNOWN:
+                parts.desk.note_unknown(self.call, self.params, parts.now())
+        if parts.line.expectant:
+            parts.line.announce_reply()
+
+    def _close(self) -> None:
+        self.parts.desk.open.pop(self, None)
+        for follower in self._followers:
+            follower.ring()
+
+    def _stay_behind_creates(self, waiter: Waiter, limit_ns: int) -> Steps:
+        parts, call = self.parts, self.call
+        give_up = min(parts.now() + limit_ns, waiter.deadline)
+        covered = parts.desk.covered_by(call, self.params)
+        # Orders asked for after this cancel are not its business, but their retries are.
+        earlier = {create.origin or create for create, _ in covered}
+        withdrawn: set[Permit] = set()
+        # A thread that blocks here, as in a signal handler, cannot hear its own create's reply.
+        blocked_thread = get_ident() if waiter.alarm.home is None else 0
+        while True:
+            flying = []
+            for create, wholly in covered:
+                if wholly and create.waiter and create.waiter.withdraw():
+                    withdrawn.add(create)
+                elif create not in withdrawn and parts.desk.open.get(create) != blocked_thread:
+                    flying.append(create)
+            left = give_up - parts.now()
+            if not flying or left <= 0:
+                break
+            flying[0]._followers = (*{*flying[0]._followers, waiter.alarm},)
+            yield min(left, SECOND // 20)
+            covered = parts.desk.covered_by(call, self.params)
+            covered = [entry for entry in covered if (entry[0].origin or entry[0]) in earlier]
+        named = call.endpoint.venue.orders.named(self.params).client_ids
+        caught = {id_ for c in withdrawn for order in c.orders for id_ in order.client_ids}
+        self.is_moot = call.action == "cancel" and bool(named) and named <= caught
