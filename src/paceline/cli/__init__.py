@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from paceline.cli.sim import sim
 from paceline.errors import PacelineError
 
 app = typer.Typer(
@@ -12,6 +13,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+app.command()(sim)
 
 
 @app.callback()

@@ -1,0 +1,120 @@
+"""`paceline sim`"""
+
+import os
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+from paceline.cli import extras
+from paceline.errors import ConfigError
+
+_FAULTS = "Faults"
+
+
+def sim(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1. 0 picks a free one.")
+    ] = 8800,
+    seed: Annotated[int, typer.Option(help="Seeds the prices and the faults.")] = 0,
+    secret: Annotated[str, typer.Option(help="The HMAC secret of every API key.")] = "testsecret",
+    account: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=NAME",
+            help="Put an API key in an account apart. All other keys share one. Repeatable.",
+        ),
+    ] = None,
+    limit: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=N",
+            help="Change a capacity, as in weight=600 or binance-usdm.orders_10s=5. Repeatable.",
+        ),
+    ] = None,
+    delay_ms: Annotated[
+        float, typer.Option(help="A fixed delay, each way.", rich_help_panel=_FAULTS)
+    ] = 0,
+    jitter_ms: Annotated[
+        str,
+        typer.Option(metavar="LOW-HIGH", help="A random delay, each way.", rich_help_panel=_FAULTS),
+    ] = "0-0",
+    skew_ms: Annotated[
+        float,
+        typer.Option(help="How far the venue's clock is ahead of yours.", rich_help_panel=_FAULTS),
+    ] = 0,
+    lost_replies: Annotated[
+        float,
+        typer.Option(
+            help="The share of requests, 0 to 1, that take effect but are never answered.",
+            rich_help_panel=_FAULTS,
+        ),
+    ] = 0,
+    foreign_weight: Annotated[
+        int,
+        typer.Option(
+            help="Spot weight a minute that another client on the IP spends.",
+            rich_help_panel=_FAULTS,
+        ),
+    ] = 0,
+    until_stdin_closes: Annotated[
+        bool,
+        typer.Option(
+            "--until-stdin-closes", help="Stop with the program that holds standard input open."
+        ),
+    ] = False,
+) -> None:
+    """Serve simulated venues on loopback, and print their root URL."""
+    extras.require("sim", *extras.SIMULATOR)
+    from paceline.sim import BadSetting, Settings
+    from paceline.sim.server import serve
+
+    if until_stdin_closes:
+        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    try:
+        settings = Settings(
+            secret=secret,
+            accounts=dict(map(_account, account or ())),
+            limits=dict(map(_limit, limit or ())),
+            delay_ms=delay_ms,
+            jitter_ms=_jitter(jitter_ms),
+            skew_ms=skew_ms,
+            lost_replies=lost_replies,
+            foreign_weight=foreign_weight,
+        )
+        serve(settings, port=port, seed=seed, on_listening=lambda url: print(url, flush=True))
+    except BadSetting as error:
+        raise ConfigError(str(error)) from None
+
+
+def _account(text: str) -> tuple[str, str]:
+    key, _, name = text.rpartition("=")
+    if not (key and name):
+        raise ConfigError("--account takes an API key and a name, as in --account key2=hedger.")
+    return key, name
+
+
+def _limit(text: str) -> tuple[str, int]:
+    name, _, capacity = text.partition("=")
+    try:
+        return name, int(capacity)
+    except ValueError:
+        raise ConfigError(
+            f"--limit takes a name and a whole number, as in weight=600, not {text!r}."
+        ) from None
+
+
+def _jitter(text: str) -> tuple[float, float]:
+    low, _, high = text.partition("-")
+    try:
+        return float(low), float(high)
+    except ValueError:
+        raise ConfigError(f"--jitter-ms takes a range, as in 5-400, not {text!r}.") from None
+
+
+def _stop_when_stdin_closes() -> None:
+    while os.read(sys.stdin.fileno(), 4096):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)

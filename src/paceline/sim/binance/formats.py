@@ -1,0 +1,46 @@
+"""How Binance writes numbers, symbols and limits."""
+
+from decimal import Decimal
+
+from paceline.sim.counters import Limit
+from paceline.sim.market import Instrument
+from paceline.sim.units import DAY, HOUR, MINUTE, SECOND
+
+Document = dict[str, object]
+
+_UNITS = {"DAY": DAY, "HOUR": HOUR, "MINUTE": MINUTE, "SECOND": SECOND}
+_PUBLISHED_KINDS = {
+    "weight": "REQUEST_WEIGHT",
+    "raw_requests": "RAW_REQUESTS",
+    "orders_10s": "ORDERS",
+    "orders_1m": "ORDERS",
+    "orders_1d": "ORDERS",
+}
+
+
+def number(value: Decimal | int) -> str:
+    return f"{value:.8f}"
+
+
+def symbol(instrument: Instrument) -> str:
+    return instrument.base + instrument.quote
+
+
+def interval(period_ns: int) -> tuple[int, str]:
+    """A period as a count and a unit, such as 10 and SECOND."""
+    return next((period_ns // ns, unit) for unit, ns in _UNITS.items() if period_ns % ns == 0)
+
+
+def header_suffix(limit: Limit) -> str:
+    count, unit = interval(limit.period_ns)
+    return f"{count}{unit[0]}"
+
+
+def is_published(limit: Limit) -> bool:
+    """Whether `exchangeInfo` lists *limit*."""
+    return limit.name in _PUBLISHED_KINDS
+
+
+def rate_limit(limit: Limit) -> Document:
+    kind, (count, unit) = _PUBLISHED_KINDS[limit.name], interval(limit.period_ns)
+    return {"rateLimitType": kind, "interval": unit, "intervalNum": count, "limit": limit.capacity}

@@ -1,0 +1,131 @@
+"""Invented markets. A price is a pure function of the seed and the time, so time may leap."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from random import Random
+from typing import NamedTuple
+
+from paceline.sim.units import HOUR, MILLISECOND, SECOND
+
+DEPTH = 5000
+BEAT_NS = 250 * MILLISECOND
+"""Prices move once a beat."""
+
+# Period, and amplitude as a share of the price.
+_WAVES = ((11 * SECOND, 0.0002), (97 * SECOND, 0.001), (HOUR, 0.005), (29 * HOUR, 0.015))
+_SWING = sum(amplitude for _, amplitude in _WAVES)
+_RUNGS_IN_PRICE = 20_000
+_CANDLE_SAMPLES = 4
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """A pair whose book is a ladder: rung *n* is priced at *n* spacings and has a fixed size."""
+
+    base: str
+    quote: str
+    typical_price: Decimal
+    tick: Decimal
+    step: Decimal
+    min_notional: Decimal
+
+    @cached_property
+    def spacing(self) -> Decimal:
+        return self.tick * max(1, round(self.typical_price / _RUNGS_IN_PRICE / self.tick))
+
+    @cached_property
+    def middle_rung(self) -> int:
+        return round(self.typical_price / self.spacing)
+
+    @cached_property
+    def rungs(self) -> range:
+        """Every rung that a book can ever show."""
+        reach = math.ceil(self.middle_rung * _SWING) + DEPTH + 1
+        return range(self.middle_rung - reach, self.middle_rung + reach + 1)
+
+    @cached_property
+    def _lot(self) -> Decimal:
+        return self.step * math.ceil(20 * self.min_notional / self.typical_price / self.step)
+
+    def price(self, rung: int) -> Decimal:
+        return rung * self.spacing
+
+    def size(self, rung: int) -> Decimal:
+        return self._lot * (10 + rung * rung % 89)
+
+
+def _pair(symbol: str, price: str, tick: str, step: str, min_notional: str = "5") -> Instrument:
+    base, quote = symbol.split("/")
+    return Instrument(base, quote, *map(Decimal, (price, tick, step, min_notional)))
+
+
+INSTRUMENTS = (
+    _pair("BTC/USDT", "60000", "0.01", "0.00001"),
+    _pair("ETH/USDT", "3000", "0.01", "0.0001"),
+    _pair("BNB/USDT", "600", "0.01", "0.001"),
+    _pair("SOL/USDT", "150", "0.01", "0.001"),
+    _pair("XRP/USDT", "2", "0.0001", "0.1"),
+    _pair("DOGE/USDT", "0.2", "0.00001", "1"),
+    _pair("ADA/USDT", "0.8", "0.00001", "0.1"),
+    _pair("LTC/USDT", "120", "0.01", "0.001"),
+    _pair("SOL/USDC", "150", "0.01", "0.001"),
+    _pair("ETH/BTC", "0.05", "0.000001", "0.0001", "0.0001"),
+)
+
+
+class Level(NamedTuple):
+    price: Decimal
+    size: Decimal
+
+
+class Candle(NamedTuple):
+    open: Decimal
+    high: Decimal
+    low: Decimal
+    close: Decimal
+    volume: Decimal
+
+
+class Market:
+    """One instrument's moving book. Orders trade against it without depleting it."""
+
+    def __init__(self, instrument: Instrument, rng: Random) -> None:
+        self.instrument = instrument
+        self._waves = [
+            (math.tau * BEAT_NS / period_ns, rng.uniform(0, math.tau), amplitude)
+            for period_ns, amplitude in _WAVES
+        ]
+        self.bid_rung = lru_cache(maxsize=256)(self._bid_rung)
+
+    def _bid_rung(self, beat: int) -> int:
+        """The best bid's rung. The best ask is on the next one up."""
+        drift = sum(size * math.sin(speed * beat + phase) for speed, phase, size in self._waves)
+        return round(self.instrument.middle_rung * (1 + drift))
+
+    def price(self, now_ns: int) -> Decimal:
+        return self.instrument.price(self.bid_rung(now_ns // BEAT_NS))
+
+    def bids(self, now_ns: int) -> Iterator[Level]:
+        best = self.bid_rung(now_ns // BEAT_NS)
+        return self._levels(range(best, best - DEPTH, -1))
+
+    def asks(self, now_ns: int) -> Iterator[Level]:
+        best = self.bid_rung(now_ns // BEAT_NS) + 1
+        return self._levels(range(best, best + DEPTH))
+
+    def candle(self, start_ns: int, end_ns: int) -> Candle:
+        moments = (
+            start_ns + (end_ns - start_ns) * sample // _CANDLE_SAMPLES
+            for sample in range(_CANDLE_SAMPLES + 1)
+        )
+        rungs = [self._bid_rung(moment // BEAT_NS) for moment in moments]
+        prices = map(self.instrument.price, (rungs[0], max(rungs), min(rungs), rungs[-1]))
+        opening, high, low, close = prices
+        volume = self.instrument.size(rungs[0]) * (1 + (end_ns - start_ns) // SECOND)
+        return Candle(opening, high, low, close, volume)
+
+    def _levels(self, rungs: range) -> Iterator[Level]:
+        return (Level(self.instrument.price(rung), self.instrument.size(rung)) for rung in rungs)

@@ -1,0 +1,52 @@
+"""Everything that can be chosen about a simulator."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_DAY_MS = 86_400_000
+
+
+class BadSetting(ValueError):
+    """A setting or a script makes no sense."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the venues' published limits, on a perfect link."""
+
+    secret: str = field(default="testsecret", repr=False)
+    accounts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """API key to account name. All other keys share one account."""
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """Capacities by `venue.limit`. A bare name is one of Binance spot's."""
+    delay_ms: float = 0
+    jitter_ms: tuple[float, float] = (0, 0)
+    skew_ms: float = 0
+    """How far the venue's clock is ahead of true time."""
+    lost_replies: float = 0
+    foreign_weight: int = 0
+    """Spot weight that another client on the IP spends in each minute."""
+
+    def __post_init__(self) -> None:
+        _require_within("the delay in ms", self.delay_ms, 0, _DAY_MS)
+        _require_within("the lowest jitter in ms", self.jitter_ms[0], 0, _DAY_MS)
+        _require_within("the highest jitter in ms", self.jitter_ms[1], self.jitter_ms[0], _DAY_MS)
+        _require_within("the skew in ms", self.skew_ms, -_DAY_MS, _DAY_MS)
+        _require_within("the share of lost replies", self.lost_replies, 0, 1)
+        _require_within("the foreign weight", self.foreign_weight, 0, math.inf)
+        for name, capacity in self.limits.items():
+            _require_within(f"the capacity of {name}", capacity, 1, math.inf)
+
+    def capacities(self) -> dict[str, int]:
+        """`limits`, with every name in full."""
+        return {
+            name if "." in name else f"binance.{name}": capacity
+            for name, capacity in self.limits.items()
+        }
+
+
+def _require_within(what: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise BadSetting(f"{what} must be {bounds}, not {value}.")

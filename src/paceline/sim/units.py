@@ -1,0 +1,7 @@
+"""Spans of time, in nanoseconds."""
+
+MILLISECOND = 1_000_000
+SECOND = 1000 * MILLISECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
