@@ -9,10 +9,8 @@ from typing import Final
 
 from paceline.clock import SECOND
 from paceline.governor.catalog import Call
-from paceline.ledger import Charge, Lane, Wait
+from paceline.ledger import Charge, Lane, Wait, is_light
 
-#: A call is light if this many of it fit in the limit.
-LIGHT: Final = 200
 #: How often a bot may fetch one instrument list ahead of all pacing.
 HEAD_STARTS: Final = 3
 #: A process that was stopped earns nothing for the time it missed.
@@ -28,7 +26,7 @@ class _Purse:
         self.level = 0.0  # earned so far by each unit of weight
         self.debt = 0.0  # for calls that skipped the wait
         self.busy_ns = 0
-        self.skip_at = dict.fromkeys(Lane, 0)
+        self.skip_at = 0
         self._at = 0
 
     def tick(self, now: int) -> None:
@@ -64,11 +62,11 @@ class Pacer:
         purse = self._purse(call, wait, now)
         if call.endpoint.rule.first and call.head_starts < HEAD_STARTS:
             call.head_starts += 1
-        elif charge.units * LIGHT <= charge.terms.capacity and now >= purse.skip_at[call.bill.lane]:
+        elif now >= purse.skip_at and _may_skip(charge, is_quiet=not purse.weight):
             # An advance on the bot's share, of which it may take half: skips cannot overspend.
             purse.debt += wait.missing
             repaid_ns = int(purse.debt / wait.share * SECOND)
-            purse.skip_at[call.bill.lane] = now + max(SECOND, 2 * repaid_ns)
+            purse.skip_at = now + max(SECOND, 2 * repaid_ns)
         else:
             return False
         call.saved[wait.position] = charge.units or 1
@@ -104,5 +102,9 @@ class Pacer:
 
 def _weight(charge: Charge, lane: Lane) -> int:
     """Tickers and balances go stale soonest, so they earn faster than deep books."""
-    is_tiny = charge.units * LIGHT * 4 <= charge.terms.capacity
-    return 2 if is_tiny or lane == Lane.ACCOUNT else 1
+    return 2 if lane == Lane.ACCOUNT or is_light(charge.units, charge.terms.capacity) else 1
+
+
+def _may_skip(charge: Charge, *, is_quiet: bool) -> bool:
+    """A bot with nothing else waiting may skip with twice as much, which covers a balance."""
+    return is_light(charge.units, charge.terms.capacity * (2 if is_quiet else 1))

@@ -7,6 +7,7 @@ died halfway through.
 
 from paceline.ledger.counter import exit_allowance
 from paceline.ledger.layout import DIRTY, MAX_CHARGES, SIZE, Damaged, Full, OtherFormat
+from paceline.ledger.pace import is_light
 from paceline.ledger.ledger import Ledger
 from paceline.ledger.model import (
     ABANDONED,
@@ -48,4 +49,5 @@ __all__ = [
     "Wait",
     "Window",
     "exit_allowance",
+    "is_light",
 ]

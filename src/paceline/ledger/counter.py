@@ -187,8 +187,11 @@ class Counter:
 
     def correct(self, usage: int, units: int, sent: int, now: int) -> None:
         w = self.w
+        used = w[USED]
         self.begin()
         if self.history.correct(usage, units, sent, now):
+            if w[USED] < used and self.pace.is_overloaded(now):
+                self.pace.forfeit()  # A double count has cleared up, which is not idle time.
             until = w[FOREIGN_UNTIL]
             w[DUE] = min(w[DUE], until) if now < w[HEARD_UNTIL] else 0
             w[HEARD_UNTIL] = min(now + RECENT, until)

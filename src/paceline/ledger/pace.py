@@ -12,9 +12,12 @@ from typing import Final
 from paceline.clock import MILLISECOND, SECOND
 from paceline.ledger.history import LONG, History
 from paceline.ledger.layout import (
+    CAPACITY,
     CEILING,
     CROWD,
     CROWDED_AT,
+    DUE,
+    FOREIGN,
     PACE_LINE,
     PERIOD,
     USED,
@@ -29,7 +32,12 @@ MEMORY: Final = 500 * MILLISECOND
 #: Overload this recent is lasting overload, and a new window then brings no new burst.
 LASTING: Final = 3 * SECOND
 #: Finishing a little early keeps the last requests clear of the boundary.
-LEAD: Final = 400 * MILLISECOND
+LEAD: Final = SECOND
+
+
+def is_light(units: int, capacity: int) -> bool:
+    """A ticker, a candle or a shallow book: a quarter of a percent of the limit, or less."""
+    return 400 * units <= max(capacity, 400)
 
 
 class Pace:
@@ -44,7 +52,7 @@ class Pace:
         """Earn credit for idle time. Returns the usage up to which nobody need be paced."""
         w = self._w
         credit = max(0, w[PACE_LINE] / 1000 - used_before)
-        if now - w[CROWDED_AT] > LASTING:
+        if not self.is_overloaded(now):
             credit += max(0, used_before - w[USED])
         crowd = int(w[CROWD] * exp((since - now) / MEMORY))
         idle_ns = now - since - (w[CROWD] - crowd)
@@ -59,11 +67,22 @@ class Pace:
         w = self._w
         credit = max(0, w[PACE_LINE] / 1000 - w[USED])
         # Full credit admits any one request, or a very heavy one would never go.
-        missing = ahead * units + min(units, self._burst()) - credit - saved
+        missing = ahead * units + min(units, self._burst()) - credit
         if missing <= 0:
             return None
-        rate = self._rate(lane, now)
-        reset = self._history.next_reset(now) or now + w[PERIOD]
+        reset = self._history.next_reset(now)
+        if reset and not is_light(units, w[CAPACITY]):
+            # A heavy call must not take all that light ones have left until the window ends.
+            kept = w[CEILING + lane] * min(0.06, 0.5 * (reset - now - LEAD) / w[PERIOD])
+            if w[USED] + units + kept > w[CEILING + lane]:
+                return Wait(Cause.YIELDING, 0, MEMORY // 4)
+        missing -= saved
+        if missing <= 0:
+            return None
+        # Both lanes aim at the lower ceiling, or market data would run dry before the window ends.
+        has_room = w[USED] + units <= w[CEILING + Lane.MARKET]
+        rate = self._rate(Lane.MARKET if has_room else lane, now)
+        reset = reset or now + w[PERIOD]
         delay = min(int(missing / rate * SECOND), reset - now)
         # The crowd is read just after a report, so it stands above its mean.
         share = rate / max(1.0, w[CROWD] / MEMORY - 0.125)
@@ -76,6 +95,12 @@ class Pace:
         if w[CROWD] > MEMORY * 3 // 4:
             w[CROWDED_AT] = now
 
+    def is_overloaded(self, now: int) -> bool:
+        return now - self._w[CROWDED_AT] <= LASTING
+
+    def forfeit(self) -> None:
+        self._w[PACE_LINE] = self._w[DUE] = 0
+
     def _burst(self) -> int:
         return max(1, self._w[CEILING + Lane.MARKET] // 3)
 
@@ -85,6 +110,9 @@ class Pace:
         ceiling = w[CEILING + lane]
         left = max(1, ceiling - w[USED])
         if reset := self._history.next_reset(now):
-            return left * SECOND / max(reset - now - LEAD, LEAD // 4)
+            # Other programs on the IP will probably go on as they have so far.
+            ahead, behind = reset - now, max(w[PERIOD] - (reset - now), w[PERIOD] // 4)
+            ours = max(left / 4, left - w[FOREIGN] * ahead / behind)
+            return ours * SECOND / max(ahead - LEAD, LEAD // 10)
         until_room = max(self._history.frees(1, now) - now, 1)
         return min(max(1, ceiling) * SECOND / w[PERIOD], left * SECOND / until_room)
