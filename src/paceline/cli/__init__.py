@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from paceline.cli.demo import demo
 from paceline.cli.sim import sim
 from paceline.errors import PacelineError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
 )
 
 
+app.command()(demo)
 app.command()(sim)
 
 
