@@ -7,7 +7,8 @@ async with paceline.Governor().permit("binance", "GET", "/api/v3/depth") as perm
 """
 
 import sys
-from typing import TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
 
 if sys.platform == "win32":
     raise ImportError("paceline needs Linux or macOS. On Windows, run your bots under WSL.")
@@ -21,8 +22,18 @@ from paceline.errors import (
     StateError,
     Withdrawn,
 )
-from paceline.governor import Governor, Hold, Permit, lane
-from paceline.rules import Verdict
+
+if TYPE_CHECKING:
+    from paceline.governor import Governor, Hold, Permit, Verdict, lane
+else:
+
+    def __getattr__(name):
+        # Loaded on first use, so that the simulator and the commands start without them.
+        if name not in __all__:
+            raise AttributeError(f"module 'paceline' has no attribute {name!r}")
+        found = globals()[name] = getattr(import_module("paceline.governor"), name)
+        return found
+
 
 __all__ = [
     "ConfigError",
@@ -43,7 +54,7 @@ __all__ = [
 _Exchange = TypeVar("_Exchange")
 
 
-def govern(exchange: _Exchange, governor: Governor | None = None) -> _Exchange:
+def govern(exchange: _Exchange, governor: "Governor | None" = None) -> _Exchange:
     """Put a ccxt exchange, sync, async or pro, under the shared budget. Returns the same object."""
     if not any(kind.__module__.startswith("ccxt.") for kind in type(exchange).__mro__):
         raise ConfigError(

@@ -46,10 +46,10 @@ class GaveUp(PacelineError):
 
 
 def choices(word: str, known: Iterable[str]) -> str:
-    """The end of an error about a misspelt *word*: the nearest spelling, and all valid ones."""
+    """The end of an error about a misspelt *word*: the nearest spelling, and all if few."""
     import difflib
 
-    names = list(known)
+    names = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word[:64].lower(), names, n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"{hint}Valid: {', '.join(names)}."
+    hint = f"Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    return hint if len(names) > 20 else f"{hint} Valid: {', '.join(names.values())}.".lstrip()

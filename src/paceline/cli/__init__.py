@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from paceline.cli.cost import cost
 from paceline.cli.demo import demo
+from paceline.cli.reset import reset
 from paceline.cli.sim import sim
 from paceline.errors import PacelineError
 
@@ -16,13 +18,8 @@ app = typer.Typer(
 )
 
 
-app.command()(demo)
-app.command()(sim)
-
-
-@app.callback()
-def _root() -> None:
-    pass
+for command in (demo, sim, cost, reset):
+    app.command()(command)
 
 
 def main() -> None:

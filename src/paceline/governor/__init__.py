@@ -4,5 +4,6 @@ from paceline.governor.context import lane
 from paceline.governor.governor import Governor
 from paceline.governor.hold import Hold
 from paceline.governor.permit import Permit
+from paceline.rules import Verdict
 
-__all__ = ["Governor", "Hold", "Permit", "lane"]
+__all__ = ["Governor", "Hold", "Permit", "Verdict", "lane"]

@@ -2,11 +2,10 @@
 
 import logging
 from typing import Any, Final, NamedTuple, TypeVar
-from urllib.parse import parse_qsl, urlsplit
 
 from paceline.clock import MINUTE, SECOND
 from paceline.config import Config
-from paceline.errors import ConfigError, CostTooLarge
+from paceline.errors import CostTooLarge
 from paceline.governor.scopes import Scopes
 from paceline.ledger import Bill, Charge, Lane, Terms, Window
 from paceline.rules import Endpoint, Params, ReplyReader, Rulebook, parse_lane
@@ -16,7 +15,6 @@ T = TypeVar("T")
 
 #: Paths and parameters may hold ids, so every cache here starts over at this size.
 MAX_CACHED: Final = 10_000
-MAX_PATH: Final = 2048
 _GATE: Final = Terms(Window.ROLLING, MINUTE, 1, (1,) * len(Lane))
 _ABSENT: Final = (object(),) * 64
 
@@ -87,13 +85,8 @@ class Catalog:
 
     def _add_route(self, request: Request) -> _Route:
         venue, method, path, _, _, _, client = request
-        if not (method.isascii() and method.isalpha()):
-            raise ConfigError("The method must be a word such as GET or POST.")
-        if len(path) > MAX_PATH or not path.isprintable():
-            raise ConfigError(f"A path must be printable, and at most {MAX_PATH} characters.")
-        path = "/" + path.strip("/ ")
         private = bool(client and client.private)
-        endpoint = self._rulebook.owner(venue, path).endpoint(method.upper(), path, private=private)
+        endpoint = self._rulebook.endpoint(venue, method, path, private=private)
         return _remember(self._routes, request, _Route(endpoint), MAX_CACHED)
 
     def _price(self, request: Request, endpoint: Endpoint, params: Params) -> Call:
@@ -144,20 +137,6 @@ class Catalog:
                 name,
                 dict(costs),
             )
-
-
-def take_apart(url: str, params: Any, base_url: str | None) -> tuple[str, Params, str | None]:
-    """Path, parameters and base URL, from a path with a query or host and any form of params."""
-    parts = urlsplit(url) if "://" in url.partition("?")[0] else None
-    path, _, query = url.partition("?")
-    if parts:
-        path, base_url = parts.path, base_url or f"{parts.scheme}://{parts.netloc}"
-    if isinstance(params, bytes):
-        params = params.decode(errors="replace")
-    if isinstance(params, str):
-        params = parse_qsl(params, keep_blank_values=True)
-    # Where both are given, venues read the query.
-    return path, {**dict(params or ()), **dict(parse_qsl(query, keep_blank_values=True))}, base_url
 
 
 def _remember(cache: dict[Any, T], key: object, value: T, limit: int) -> T:

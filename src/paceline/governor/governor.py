@@ -11,14 +11,14 @@ from paceline.clock import DAY, SECOND, SYSTEM_CLOCK, Clock
 from paceline.config import find_config, load_config, state_location
 from paceline.errors import ConfigError, StateError
 from paceline.governor import retry
-from paceline.governor.catalog import Catalog, Client, take_apart
+from paceline.governor.catalog import Catalog, Client
 from paceline.governor.context import surroundings
 from paceline.governor.hold import Hold
 from paceline.governor.parts import Parts
 from paceline.governor.permit import Permit
 from paceline.governor.stores import FileStore, Unreachable
 from paceline.ledger import Lane
-from paceline.rules import Params, Rulebook
+from paceline.rules import Params, Rulebook, take_apart
 
 P = TypeVar("P", bound=Permit)
 
@@ -41,8 +41,8 @@ class Governor:
     ) -> None:
         config_file = Path(config) if config else find_config()
         settings = load_config(config_file)
-        self._rulebook = Rulebook(settings, str(config_file))
-        self._catalog = Catalog(self._rulebook, settings)
+        self.rulebook = Rulebook(settings, str(config_file))
+        self._catalog = Catalog(self.rulebook, settings)
         self._random = random or SystemRandom()
         location = os.fspath(state or state_location())
         if "://" in location:
@@ -116,7 +116,7 @@ class Governor:
 
     def reset(self, venue: str) -> int:
         """Lift every pause of *venue*, and return how many there were. Usage stays as it is."""
-        name = self._rulebook.venue(venue).name
+        name = self.rulebook.venue(venue).name
         for _ in range(100):
             try:
                 return self._parts.store.pardon(name)

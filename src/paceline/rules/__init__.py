@@ -4,6 +4,7 @@ from paceline.rules.book import Rulebook, parse_lane
 from paceline.rules.costs import Params
 from paceline.rules.orders import OrderFacts
 from paceline.rules.replies import Headers, ReplyReader, Verdict
+from paceline.rules.requests import take_apart
 from paceline.rules.schema import Action
 from paceline.rules.venue import Endpoint, Price, Venue
 
@@ -19,4 +20,5 @@ __all__ = [
     "Venue",
     "Verdict",
     "parse_lane",
+    "take_apart",
 ]

@@ -9,8 +9,9 @@ from paceline.config import Config, convert, read_toml
 from paceline.errors import ConfigError, choices
 from paceline.ledger import MAX_CHARGES, Lane
 from paceline.rules.schema import Name, VenueRules
-from paceline.rules.venue import Venue
+from paceline.rules.venue import Endpoint, Venue
 
+MAX_PATH: Final = 2048
 _FOLDER: Final = Path(__file__).parent
 BUILT_IN: Final = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
@@ -38,12 +39,17 @@ class Rulebook:
             self._venues[name] = self._load(name)
         return self._venues[name]
 
-    def owner(self, name: str, path: str) -> Venue:
-        """The venue that counts *path*, for a client of the venue *name*."""
+    def endpoint(self, name: str, method: str, path: str, *, private: bool = False) -> Endpoint:
+        """An endpoint of the venue *name*, or of the sibling that owns its path."""
+        if not (method.isascii() and method.isalpha()):
+            raise ConfigError("The method must be a word such as GET or POST.")
+        if len(path) > MAX_PATH or not path.isprintable():
+            raise ConfigError(f"A path must be printable, and at most {MAX_PATH} characters.")
+        path = "/" + path.strip("/ ")
         venue = self.venue(name)
-        if venue.owns(path):
-            return venue
-        return next((v for v in map(self.venue, venue.rules.siblings) if v.owns(path)), venue)
+        if not venue.owns(path):
+            venue = next((v for v in map(self.venue, venue.rules.siblings) if v.owns(path)), venue)
+        return venue.endpoint(method.upper(), path, private=private)
 
     def _load(self, name: str) -> Venue:
         changes = self._config.venues.get(name, {})
