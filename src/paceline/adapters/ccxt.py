@@ -112,7 +112,9 @@ class _Hooks:
         self._venue = _VENUES[exchange.id]
         # Where each API really lies, whatever prefix a simulator or proxy puts before it.
         described = exchange.describe()["urls"]["api"]
-        self._prefixes = {api: urlsplit(url).path for api, url in described.items() if url}
+        self._prefixes = {
+            api: urlsplit(url).path for api, url in described.items() if isinstance(url, str)
+        }
         self._fetch2, self._fetch = exchange.fetch2, exchange.fetch
         self._on_rest_response = exchange.on_rest_response
         is_async = inspect.iscoroutinefunction(type(exchange).fetch2)

@@ -7,7 +7,6 @@ died halfway through.
 
 from paceline.ledger.counter import exit_allowance
 from paceline.ledger.layout import DIRTY, MAX_CHARGES, SIZE, Damaged, Full, OtherFormat
-from paceline.ledger.pace import is_light
 from paceline.ledger.ledger import Ledger
 from paceline.ledger.model import (
     ABANDONED,
@@ -25,6 +24,7 @@ from paceline.ledger.model import (
     Wait,
     Window,
 )
+from paceline.ledger.pace import is_light
 
 __all__ = [
     "ABANDONED",

@@ -18,6 +18,7 @@ from paceline.ledger.layout import (
     FOREIGN,
     FOREIGN_UNTIL,
     GATE,
+    HEARD_OF,
     HEARD_UNTIL,
     KEY_WORDS,
     PAUSED_UNTIL,
@@ -25,6 +26,7 @@ from paceline.ledger.layout import (
     PROBE_UNTIL,
     RAMP_AT,
     REPORTED,
+    REPORTED_AT,
     REPORTS,
     RING_HEAD,
     RING_LENGTH,
@@ -188,13 +190,18 @@ class Counter:
     def correct(self, usage: int, units: int, sent: int, now: int) -> None:
         w = self.w
         used = w[USED]
+        is_no_news = not w[FOREIGN] and usage <= used - w[FLYING]
+        if is_no_news and w[HEARD_OF] <= sent and now < min(w[HEARD_OF] + SECOND, w[HEARD_UNTIL]):
+            if usage > w[REPORTED]:
+                w[REPORTED], w[REPORTED_AT] = usage, now
+            return
         self.begin()
         if self.history.correct(usage, units, sent, now):
             if w[USED] < used and self.pace.is_overloaded(now):
                 self.pace.forfeit()  # A double count has cleared up, which is not idle time.
             until = w[FOREIGN_UNTIL]
             w[DUE] = min(w[DUE], until) if now < w[HEARD_UNTIL] else 0
-            w[HEARD_UNTIL] = min(now + RECENT, until)
+            w[HEARD_OF], w[HEARD_UNTIL] = sent, min(now + RECENT, until)
         self.commit()
 
     def pause(self, until: int) -> None:

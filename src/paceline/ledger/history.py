@@ -65,6 +65,10 @@ class History:
             return None
         return _boundary_after(now, offset[0], self._w[PERIOD])
 
+    def outlasts(self, answered: int, reset: int) -> bool:
+        """Whether a request answered then may belong to the window after *reset*."""
+        return self.expiry(answered, self.alignment(answered)) > reset + SECOND
+
     def expire(self, now: int) -> int:
         """Drop what no longer counts, and return when to do so next."""
         w = self._w

@@ -82,6 +82,7 @@ CLOCK_HIGH: Final = 53
 CLOCK_AT: Final = 54
 RING_HEAD: Final = 55
 RING_LENGTH: Final = 56
+HEARD_OF: Final = 57  # when the request was sent whose header was last weighed in full
 RING: Final = 63  # pairs of (answered by, units), oldest first
 RING_SLOTS: Final = 64
 SEAL: Final = RING + 2 * RING_SLOTS

@@ -20,6 +20,7 @@ from paceline.ledger.layout import (
     MAGIC,
     MAGIC_AT,
     OWNER,
+    SEEN_AT,
     SINCE,
     SPENT_UNTIL,
     STAKES,
@@ -186,6 +187,8 @@ class Ledger:
             raise Damaged("it does not begin as a budget does")
         if words[VERSION_AT] != VERSION:
             raise OtherFormat(f"format {words[VERSION_AT]}, and this paceline reads {VERSION}")
+        if words[COUNTERS_END] < COUNTERS or words[SEEN_AT] <= 0:
+            raise Damaged("its header was overwritten")
         if len(words) != TRAILER + 1 or words[TRAILER] != MAGIC:
             raise Damaged("it does not end as a budget does")
 

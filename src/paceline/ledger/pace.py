@@ -109,10 +109,14 @@ class Pace:
         w = self._w
         ceiling = w[CEILING + lane]
         left = max(1, ceiling - w[USED])
+        even_rate = max(1, ceiling) * SECOND / w[PERIOD]
         if reset := self._history.next_reset(now):
             # Other programs on the IP will probably go on as they have so far.
             ahead, behind = reset - now, max(w[PERIOD] - (reset - now), w[PERIOD] // 4)
             ours = max(left / 4, left - w[FOREIGN] * ahead / behind)
-            return ours * SECOND / max(ahead - LEAD, LEAD // 10)
+            rate = ours * SECOND / max(ahead - LEAD, LEAD // 10)
+            # A last rush that may land in the next window would spend that one as well.
+            may_spill = self._history.outlasts(now + LEAD // 4, reset)
+            return min(rate, even_rate) if may_spill else rate
         until_room = max(self._history.frees(1, now) - now, 1)
-        return min(max(1, ceiling) * SECOND / w[PERIOD], left * SECOND / until_room)
+        return min(even_rate, left * SECOND / until_room)
