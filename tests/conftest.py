@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.guard import sitecustomize as guard
+from tests.virtual import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,4 +23,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("PACELINE_CONFIG", raising=False)
     monkeypatch.chdir(tmp_path)
     yield
+    World.end_all()
+    # A budget file is megabytes, and a run makes hundreds.
+    for budget in tmp_path.rglob("budget*"):
+        budget.unlink()
     assert not escapes.exists(), f"tried to leave loopback: {escapes.read_text()}"

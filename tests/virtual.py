@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from random import Random
+from typing import ClassVar
 
 import async_solipsism
 
@@ -28,8 +30,11 @@ BUY = {
 class World:
     """A machine and a venue. Time starts *second* seconds after midnight."""
 
+    _running: ClassVar = []
+
     def __init__(self, second=10, seed=0, **settings):
         self.loop = async_solipsism.EventLoop()
+        self._running.append(self.loop)
         self.folder = Path(tempfile.mkdtemp(dir="."))
         self.state = self.folder / "state"
         self.boot_ns = -1000 * SECOND
@@ -59,13 +64,17 @@ class World:
         return paceline.Governor(self.state, file, clock=self.clock, random=self._random)
 
     def run(self, coroutine):
-        try:
-            return self.loop.run_until_complete(coroutine)
-        finally:
-            while tasks := asyncio.all_tasks(self.loop):
+        return self.loop.run_until_complete(coroutine)
+
+    @classmethod
+    def end_all(cls):
+        while cls._running:
+            loop = cls._running.pop()
+            while tasks := asyncio.all_tasks(loop):
                 for task in tasks:
                     task.cancel()
-                self.loop.run_until_complete(asyncio.wait(tasks))
+                loop.run_until_complete(asyncio.wait(tasks))
+            loop.close()
 
     def wait(self, seconds):
         self.run(asyncio.sleep(seconds))
@@ -139,4 +148,4 @@ def admitted(bot, method, path, most=100_000, **options):
 
 
 def longest_gap(times):
-    return max(later - earlier for earlier, later in zip(times, times[1:], strict=False))
+    return max(later - earlier for earlier, later in pairwise(times))
