@@ -1,0 +1,33 @@
+"""`make bench`, or `make bench ONLY="admission startup"`. docs/performance.md has the method."""
+
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.guard import sitecustomize as guard
+
+BENCHMARKS = ("admission", "startup", "through_ccxt", "fleet")
+
+chosen = sys.argv[1:] or BENCHMARKS
+if unknown := set(chosen) - set(BENCHMARKS):
+    sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+del sys.argv[1:]
+
+with tempfile.TemporaryDirectory() as folder:
+    config, escapes = Path(folder, "empty.toml"), Path(folder, "escapes.log")
+    config.touch()
+    os.environ.update(
+        {
+            "PYTHONPATH": str(Path(guard.__file__).parent),
+            guard.LOG: str(escapes),
+            "PACELINE_STATE": str(Path(folder, "state")),
+            "PACELINE_CONFIG": str(config),
+        }
+    )
+    for name in chosen:
+        print(f"\n== {name}", flush=True)
+        importlib.import_module(f"bench.{name}").main()
+    if escapes.exists():
+        sys.exit(f"A benchmark tried to leave loopback: {escapes.read_text()}")
