@@ -1,0 +1,1 @@
+"""A local proxy that governs bots which cannot be edited."""
