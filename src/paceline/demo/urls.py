@@ -1,32 +1,25 @@
 """Pointing a ccxt object at the simulator."""
 
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import TypeVar
+
+from paceline.adapters.ccxt_urls import rewritten
+from paceline.errors import ConfigError
 
 Exchange = TypeVar("Exchange")
 
-_FUTURES_PATHS = ("/fapi/", "/dapi/", "/futures/")
+_VENUES = ("binance", "okx", "bybit", "mexc")
 
 
 def point_at(exchange: Exchange, url: str) -> Exchange:
-    """Rewrite every URL of a ccxt Binance object to the simulator at *url*, and return it.
+    """Rewrite every URL of a ccxt object to the simulator at *url*, and return the object.
 
     The testnet and stream URLs move too, so that no later setting can reach the real venue.
     """
+    # Regional and futures classes, such as myokx and binanceusdm, derive from the main one.
+    lineage = [kind.__name__ for kind in type(exchange).__mro__]
+    venue = next((name for name in lineage if name in _VENUES), None)
+    if venue is None:
+        raise ConfigError(f"The simulator has no {lineage[0]}. It serves {', '.join(_VENUES)}.")
     settings = vars(exchange)
-    settings["urls"] = _rewritten(settings["urls"], url.rstrip("/"))
+    settings["urls"] = rewritten(settings["urls"], venue, url)
     return exchange
-
-
-def _rewritten(urls: Any, root: str) -> Any:
-    if isinstance(urls, dict):
-        return {name: _rewritten(url, root) for name, url in urls.items()}
-    if isinstance(urls, list):
-        return [_rewritten(url, root) for url in urls]
-    if not (isinstance(urls, str) and "://" in urls):
-        return urls
-    old = urlsplit(urls)
-    if old.scheme.startswith("ws"):
-        root = root.replace("http", "ws", 1)
-    path = old.path.removeprefix("/binance-usdm").removeprefix("/binance")
-    return f"{root}/{'binance-usdm' if path.startswith(_FUTURES_PATHS) else 'binance'}{path}"
