@@ -3,12 +3,9 @@
 import contextlib
 import threading
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from paceline.clock import MILLISECOND
-
-if TYPE_CHECKING:
-    pass
 
 
 class Alarm(Protocol):

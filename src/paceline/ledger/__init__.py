@@ -6,7 +6,7 @@ died halfway through.
 """
 
 from paceline.ledger.counter import exit_allowance
-from paceline.ledger.layout import DIRTY, MAX_CHARGES, SIZE, Damaged, Full, OtherFormat
+from paceline.ledger.layout import DIRTY, KEY_BYTES, MAX_CHARGES, SIZE, Damaged, Full, OtherFormat
 from paceline.ledger.ledger import Ledger
 from paceline.ledger.model import (
     ABANDONED,
@@ -15,6 +15,7 @@ from paceline.ledger.model import (
     Cause,
     Charge,
     Fate,
+    Gauge,
     Lane,
     Outcome,
     Pause,
@@ -29,6 +30,7 @@ from paceline.ledger.pace import is_light
 __all__ = [
     "ABANDONED",
     "DIRTY",
+    "KEY_BYTES",
     "MAX_CHARGES",
     "SIZE",
     "UNSENT",
@@ -38,6 +40,7 @@ __all__ = [
     "Damaged",
     "Fate",
     "Full",
+    "Gauge",
     "Lane",
     "Ledger",
     "OtherFormat",

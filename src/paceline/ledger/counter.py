@@ -4,15 +4,19 @@ import zlib
 from array import array
 from typing import Final
 
-from paceline.clock import DAY, MILLISECOND, SECOND
+from paceline.clock import DAY, MILLISECOND, MINUTE, SECOND
+from paceline.ledger.capacity import LOWEST, WHOLE, Capacity
 from paceline.ledger.history import History
 from paceline.ledger.layout import (
+    ADOPTED,
+    ADOPTED_AT,
     ADVANCED_AT,
     ALLOW,
     CAPACITY,
     CEILING,
     COUNTER_WORDS,
     DUE,
+    EARLIER_PEAK,
     FILED,
     FLYING,
     FOREIGN,
@@ -20,11 +24,19 @@ from paceline.ledger.layout import (
     GATE,
     HEARD_OF,
     HEARD_UNTIL,
+    KEY_BYTES,
     KEY_WORDS,
+    LEVEL,
+    PAUSE_CODE,
+    PAUSE_STATUS,
     PAUSED_UNTIL,
+    PEAK,
+    PEAK_UNTIL,
     PERIOD,
     PROBE_UNTIL,
     RAMP_AT,
+    RECOVERS_AT,
+    RECOVERY_STEP,
     REPORTED,
     REPORTED_AT,
     REPORTS,
@@ -33,6 +45,7 @@ from paceline.ledger.layout import (
     RING_SLOTS,
     SEAL,
     SPENT_UNTIL,
+    STAKED_CAPACITY,
     TERMS,
     TERMS_WORDS,
     UNDO,
@@ -43,7 +56,7 @@ from paceline.ledger.layout import (
     WINDOW,
     Damaged,
 )
-from paceline.ledger.model import Cause, Lane, Terms, Turn, Wait, Window
+from paceline.ledger.model import Cause, Gauge, Lane, Pause, Terms, Turn, Wait, Window
 from paceline.ledger.pace import Pace
 from paceline.ledger.venue_clock import VenueClock
 
@@ -59,19 +72,21 @@ LONGEST_PAUSE: Final = 4 * DAY
 #: How often the head of a queue looks for what other processes have changed.
 SOON: Final = 25 * MILLISECOND
 LATER: Final = 250 * MILLISECOND
+PEAK_SPAN: Final = 5 * MINUTE
 
 
 def pack_key(key: str) -> bytes:
-    return key.encode().ljust(8 * KEY_WORDS, b"\0")
+    return key.encode().ljust(KEY_BYTES, b"\0")
 
 
 def pack_terms(terms: Terms) -> list[int]:
-    return [terms.window, terms.period_ns, terms.capacity, terms.reported, *terms.ceilings]
+    window, period_ns, capacity, ceilings, reported, most = terms
+    return [window, period_ns, capacity, reported, most, *ceilings]
 
 
 def unpack_terms(words: memoryview) -> Terms:
-    window, period_ns, capacity, reported, *ceilings = words[:TERMS_WORDS].tolist()
-    return Terms(Window(window), period_ns, capacity, tuple(ceilings), bool(reported))
+    window, period_ns, capacity, reported, most, *ceilings = words[:TERMS_WORDS].tolist()
+    return Terms(Window(window), period_ns, capacity, tuple(ceilings), bool(reported), most)
 
 
 def seal_of(packed_key: bytes) -> int:
@@ -96,6 +111,7 @@ class Counter:
         self.clock = VenueClock(words, w[GATE])
         self.history = History(w, self.clock)
         self.pace = Pace(w, self.history)
+        self.capacity = Capacity(w)
         self._words = words
         self._undo = words[UNDO : UNDO + COUNTER_WORDS]
         self._packed_key = w[:KEY_WORDS].tobytes()
@@ -115,7 +131,7 @@ class Counter:
     def set_terms(self, terms: Terms) -> None:
         self.begin()
         self.w[TERMS : TERMS + TERMS_WORDS] = memoryview(array("q", pack_terms(terms)))
-        self.w[DUE] = 0
+        self.capacity.apply()
         self.commit()
 
     def advance(self, now: int) -> None:
@@ -127,6 +143,10 @@ class Counter:
         since, used_before = w[ADVANCED_AT], w[USED]
         now = w[ADVANCED_AT] = max(now, since)
         due = self.history.expire(now)
+        self._note_peak(used_before, since, now)
+        if w[LEVEL]:
+            self.capacity.recover(now)
+            due = min(due, w[RECOVERS_AT])
         paced = self.pace.advance(used_before, since, now) if self.pace.applies() else w[CAPACITY]
         if 0 < w[PROBE_UNTIL] <= now:
             w[HEARD_UNTIL], w[PROBE_UNTIL] = w[PROBE_UNTIL] + RECENT, 0
@@ -147,7 +167,8 @@ class Counter:
         w = self.w
         if now < w[PAUSED_UNTIL]:
             return Wait(Cause.PAUSED, w[PAUSED_UNTIL] - now, SECOND)
-        ceiling = w[CEILING + lane] if units else w[CAPACITY]
+        # A request that is larger than a lowered ceiling goes alone.
+        ceiling = max(units, w[CEILING + lane]) if units else w[CAPACITY]
         if now < (spent_until := self._words[SPENT_UNTIL]):
             if lane != Lane.EXIT:
                 return Wait(Cause.DAMAGED, spent_until - now, SECOND)
@@ -204,20 +225,60 @@ class Counter:
             w[HEARD_OF], w[HEARD_UNTIL] = sent, min(now + RECENT, until)
         self.commit()
 
-    def pause(self, until: int) -> None:
+    def adopt(self, capacity: int, now: int) -> None:
+        if capacity == self.w[ADOPTED]:
+            self.w[ADOPTED_AT] = now
+        else:
+            self.begin()
+            self.capacity.adopt(capacity, now)
+            self.commit()
+
+    def cut(self, sent: int, resumes: int, penalty_ns: int, now: int) -> None:
+        self.begin()
+        self.capacity.cut(sent, resumes, penalty_ns, now)
+        self.commit()
+
+    def pause(self, until: int, cause: Pause) -> None:
         w = self.w
         w[DUE] = 0
-        w[PAUSED_UNTIL] = max(w[PAUSED_UNTIL], until)
+        if until > w[PAUSED_UNTIL]:
+            w[PAUSED_UNTIL], w[PAUSE_STATUS], w[PAUSE_CODE] = until, cause.status, cause.code
 
     def pardon(self, now: int) -> bool:
-        """Lift any pause, and say whether there was one. Usage stays: the venue remembers it."""
+        """Forget any pause and learned rate, and say whether there was one.
+
+        Usage stays: the venue remembers it.
+        """
         paused = now < self.w[PAUSED_UNTIL]
-        self.w[PAUSED_UNTIL] = self.w[RAMP_AT] = self.w[DUE] = 0
-        return paused
+        self.begin()
+        self.w[PAUSED_UNTIL] = self.w[RAMP_AT] = 0
+        was_lowered = self.capacity.forget()
+        self.commit()
+        return paused or was_lowered
 
     def is_idle(self, now: int) -> bool:
         self.advance(now)
-        return not self.w[USED] and now >= self.w[PAUSED_UNTIL] + RAMP
+        return not (self.w[USED] or self.w[LEVEL]) and now >= self.w[PAUSED_UNTIL] + RAMP
+
+    def gauge(self, now: int) -> Gauge:
+        self.advance(now)
+        w = self.w
+        return Gauge(
+            self.key,
+            Window(w[WINDOW]),
+            w[PERIOD],
+            self.capacity.stated(),
+            w[CAPACITY],
+            tuple(w[CEILING : CEILING + len(Lane)]),
+            w[USED],
+            w[FLYING],
+            w[FOREIGN],
+            w[REPORTED] or None,
+            max(w[PEAK], w[EARLIER_PEAK], w[USED]),
+            max(0, w[PAUSED_UNTIL] - now),
+            w[PAUSE_STATUS],
+            w[PAUSE_CODE],
+        )
 
     def verify(self, now: int) -> None:
         w = self.w
@@ -226,7 +287,9 @@ class Counter:
             and min(w[FLYING], w[FILED], w[FOREIGN], w[REPORTED], w[RING_LENGTH]) >= 0
             and w[USED] >= w[FLYING] + w[FILED] + w[FOREIGN]
             and w[WINDOW] in tuple(Window)
-            and min(w[PERIOD], w[CAPACITY]) > 0
+            and min(w[PERIOD], w[CAPACITY], w[STAKED_CAPACITY]) > 0
+            and w[ADOPTED] >= 0
+            and (not w[LEVEL] or (LOWEST <= w[LEVEL] <= WHOLE and w[RECOVERY_STEP] > 0))
             and max(w[CEILING : CEILING + len(Lane)]) <= w[CAPACITY]
             and 0 <= w[RING_HEAD] < RING_SLOTS
             and w[RING_LENGTH] <= RING_SLOTS
@@ -235,6 +298,14 @@ class Counter:
         ):
             raise Damaged("a counter contradicts itself")
         w[DUE] = 0
+
+    def _note_peak(self, used: int, since: int, now: int) -> None:
+        """Usage falls when the counter advances, so its peaks stand just before that."""
+        w = self.w
+        w[PEAK] = max(w[PEAK], used)
+        if now >= w[PEAK_UNTIL]:
+            w[EARLIER_PEAK] = w[PEAK] if now - since < PEAK_SPAN else 0
+            w[PEAK], w[PEAK_UNTIL] = 0, now + PEAK_SPAN
 
     def _full(self, excess: int, ceiling: int, lane: Lane, now: int) -> Wait:
         w = self.w

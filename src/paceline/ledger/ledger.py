@@ -10,6 +10,7 @@ from paceline.ledger.counter import LONGEST_PAUSE, Counter
 from paceline.ledger.flights import Flights
 from paceline.ledger.layout import (
     ALLOW,
+    CAPACITY,
     COUNTERS,
     COUNTERS_END,
     DIRTY,
@@ -20,6 +21,7 @@ from paceline.ledger.layout import (
     MAGIC,
     MAGIC_AT,
     OWNER,
+    PAUSED_UNTIL,
     SEEN_AT,
     SINCE,
     SPENT_UNTIL,
@@ -34,10 +36,13 @@ from paceline.ledger.layout import (
     Damaged,
     OtherFormat,
 )
-from paceline.ledger.model import Bill, Cause, Fate, Outcome, Pause, Ticket, Turn, Wait
+from paceline.ledger.model import Bill, Cause, Fate, Gauge, Outcome, Pause, Ticket, Turn, Wait
 from paceline.ledger.registry import Registry
 
 _FIRST_TURN: Final = Turn()
+#: Past this many, a process lets go of its idle counters, which instruments may make by thousands.
+MANY_STAKES: Final = 256
+MAX_ROUTES: Final = 10_000
 
 
 class _Route(NamedTuple):
@@ -65,6 +70,7 @@ class Ledger:
         self._registry = Registry(words, owner)
         self._flights = Flights(words)
         self._routes: dict[Bill, _Route] = {}
+        self._let_go_at = 0
 
     def reserve(self, now: int, bill: Bill, turn: Turn | None = None) -> Ticket | Wait:
         """Charge every limit that *bill* touches, or none of them.
@@ -78,7 +84,7 @@ class Ledger:
                     turn = _FIRST_TURN
                     break
         if turn is not None:
-            if wait := self.check(now, bill, turn):
+            if (wait := self.check(now, bill, turn)) and not turn.force:
                 return wait
             if turn.lease_ns:
                 held = [(counter, units) for _, units, counter in charges]
@@ -134,7 +140,7 @@ class Ledger:
             if fate is Fate.UNSENT:
                 return self._flights.end(row, now, spent=False)
             if outcome.pause:  # First, so that no crash can lose it.
-                self._pause(counters, outcome.pause, now)
+                self._pause(counters, outcome.pause, sent, now)
         for w, units, counter in charges:
             if now >= w[DUE]:
                 counter.before_answer(now)
@@ -150,9 +156,12 @@ class Ledger:
             self._flights.end(hold[0], now, spent=False)
 
     def pardon(self, now: int, venue: str) -> int:
-        """Lift a venue's pauses, and return how many there were."""
+        """Forget a venue's pauses and learned rates, and return how many counters had one."""
         ours = (counter for counter in self._registry if counter.key.startswith(f"{venue}/"))
         return sum(counter.pardon(now) for counter in ours)
+
+    def survey(self, now: int) -> list[Gauge]:
+        return [counter.gauge(now) for counter in self._registry]
 
     def used(self, now: int, key: str) -> int:
         if counter := self._registry.find(key):
@@ -201,6 +210,10 @@ class Ledger:
             self._flights.sweep(is_alive, last_sweep, now)
             self._registry.drop_dead(is_alive)
             self.words[SWEPT_AT] = now
+        if len(self._registry) > MANY_STAKES and now >= self._let_go_at:
+            self._let_go_at = now + SECOND
+            self._routes.clear()
+            self._registry.let_go(now)
 
     def repair(self) -> None:
         """Make good whatever a writer left half done. This too may be cut short and rerun."""
@@ -209,6 +222,8 @@ class Ledger:
         self._flights.recount(self._registry)
 
     def _resolve(self, bill: Bill, now: int) -> _Route:
+        if len(self._routes) >= MAX_ROUTES:
+            self._routes.clear()
         gate = self._registry.stake(bill.charges[0], None, now)
         counters = (gate, *(self._registry.stake(charge, gate, now) for charge in bill.charges[1:]))
         pairs = [(counter, c.units) for counter, c in zip(counters, bill.charges, strict=True)]
@@ -234,7 +249,9 @@ class Ledger:
         if outcome.venue_time_ns:
             counters[0].clock.learn(outcome.venue_time_ns, sent, now)
             if outcome.pause:  # Again, now that the venue's clock is better known.
-                self._pause(counters, outcome.pause, now)
+                self._pause(counters, outcome.pause, sent, now)
+        for position, capacity in outcome.capacities.items():
+            counters[position].adopt(capacity, now)
         succeeded = outcome.fate is Fate.SUCCEEDED
         for position, charge in enumerate(bill.charges):
             units = charge.units
@@ -243,13 +260,30 @@ class Ledger:
                 units = 0
             if position in outcome.usage:
                 counters[position].correct(outcome.usage[position], units, sent, now)
+        if outcome.pause:
+            self._cut(counters, outcome, outcome.pause, sent, now)
 
-    def _pause(self, counters: tuple[Counter, ...], pause: Pause, now: int) -> None:
+    def _cut(
+        self, counters: tuple[Counter, ...], outcome: Outcome, pause: Pause, sent: int, now: int
+    ) -> None:
+        """Slow the counter behind a refusal, unless the reply's own figures account for it."""
+        named = pause.position or pause.window_of
+        suspects = [named] if named else range(1, len(counters))
+        if any(outcome.usage.get(at, 0) >= counters[at].capacity.stated() for at in suspects):
+            return
+        if eligible := [counters[at] for at in suspects if counters[at].capacity.may_cut()]:
+            fullest = max(eligible, key=lambda counter: counter.w[USED] / counter.w[CAPACITY])
+            resumes = counters[pause.position].w[PAUSED_UNTIL]
+            fullest.cut(sent, resumes, max(resumes - now, pause.repeat_ns), now)
+
+    def _pause(self, counters: tuple[Counter, ...], pause: Pause, sent: int, now: int) -> None:
         ends = [now + pause.duration_ns]
+        if 0 <= sent - counters[pause.position].w[PAUSED_UNTIL] < pause.duration_ns:
+            ends.append(now + pause.repeat_ns)
         if pause.until_venue_ns and (offset := counters[0].clock.offset(now)):
             ends.append(pause.until_venue_ns - offset[0])
         if pause.window_of is not None:
             history = counters[pause.window_of].history
             ends.append(history.expiry(now, history.alignment(now)))
         credible = [end for end in ends if end <= now + LONGEST_PAUSE]
-        counters[pause.position].pause(max(credible, default=now + LONGEST_PAUSE))
+        counters[pause.position].pause(max(credible, default=now + LONGEST_PAUSE), pause)

@@ -38,6 +38,8 @@ class Terms(NamedTuple):
     ceilings: tuple[int, ...]
     #: Whether replies state this counter's usage.
     reported: bool = False
+    #: How far the venue's own word may raise the capacity. It may always lower it.
+    most: int = 0
 
     def strictest(self, other: "Terms") -> "Terms":
         """Terms that break neither these nor the *other*."""
@@ -49,6 +51,7 @@ class Terms(NamedTuple):
             min(self.capacity, other.capacity),
             tuple(map(min, self.ceilings, other.ceilings)),
             self.reported or other.reported,
+            min(max(self.most, self.capacity), max(other.most, other.capacity)),
         )
 
 
@@ -100,6 +103,8 @@ class Turn(NamedTuple):
     hold: Ticket | None = None
     #: If not zero, this is no request but a new hold of that length.
     lease_ns: int = 0
+    #: It goes whatever stands in its way, and is only counted.
+    force: bool = False
 
 
 class Cause(IntEnum):
@@ -138,6 +143,11 @@ class Pause(NamedTuple):
     until_venue_ns: int = 0
     #: The position of a counter whose window must end first.
     window_of: int | None = None
+    #: The duration instead, if the refusal comes hard on the end of another pause.
+    repeat_ns: int = 0
+    #: Its cause, for people: the HTTP status and the venue's code.
+    status: int = 0
+    code: int = 0
 
 
 class Fate(Enum):
@@ -156,6 +166,32 @@ class Outcome(NamedTuple):
     #: A span in which the venue's clock stood at some moment between send and reply.
     venue_time_ns: tuple[int, int] | None = None
     pause: Pause | None = None
+    #: The capacities that the venue states, by position in the bill.
+    capacities: Mapping[int, int] = _NOTHING
+
+
+class Gauge(NamedTuple):
+    """A counter as it stands, for people and metrics."""
+
+    key: str
+    window: Window
+    period_ns: int
+    #: The capacity that the rules or the venue state, and what a cut has left of it.
+    stated: int
+    capacity: int
+    ceilings: tuple[int, ...]
+    used: int
+    #: Parts of *used*: in flight or on hold, and counted by the venue but not by us.
+    flying: int
+    foreign: int
+    #: The venue's own figure for this window, if a reply gave one.
+    reported: int | None
+    #: The highest usage in the last five to ten minutes.
+    peak: int
+    #: What is left of a pause, and its cause.
+    paused_ns: int
+    pause_status: int
+    pause_code: int
 
 
 ABANDONED: Final = Outcome(Fate.ABANDONED)

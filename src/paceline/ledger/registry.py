@@ -4,9 +4,10 @@ Every process stakes the terms it wants on each counter it uses. The strictest s
 as long as its process lives. A counter with no stake and nothing left to remember is reused.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import reduce
 
+from paceline.ledger.capacity import Capacity
 from paceline.ledger.counter import Counter, pack_key, pack_terms, seal_of, unpack_terms
 from paceline.ledger.layout import (
     COUNTER_WORDS,
@@ -14,6 +15,7 @@ from paceline.ledger.layout import (
     COUNTERS_END,
     FLIGHTS,
     GATE,
+    KEY_BYTES,
     KEY_WORDS,
     OWNER,
     SEAL,
@@ -42,43 +44,55 @@ class Registry:
         self._stakes = Table(
             words, span=range(STAKES, TRAILER, STAKE_WORDS), free=STAKES_FREE, end=STAKES_END
         )
-        self._staked: dict[tuple[str, Terms], Counter] = {}
+        #: This process's stakes, each with its row.
+        self._staked: dict[tuple[str, Terms], tuple[Counter, int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._staked)
 
     def __iter__(self) -> Iterator[Counter]:
         return (Counter(self._words, at) for at in self._places())
 
     def stake(self, charge: Charge, gate: Counter | None, now: int) -> Counter:
         """The counter for *charge*, made if need be. A gate has no *gate*."""
-        if counter := self._staked.get((charge.key, charge.terms)):
-            return counter
+        if staked := self._staked.get((charge.key, charge.terms)):
+            return staked[0]
         counter = self.find(charge.key) or self._make(charge, gate, now)
         stake = [self._owner, counter.at, *pack_terms(charge.terms)]
-        self._stakes.add(self._stakes.body(stake), now)
+        row = self._stakes.add(self._stakes.body(stake), now)
         terms = charge.terms
         if counter.w[STAKED]:
             terms = terms.strictest(unpack_terms(counter.w[TERMS:]))
         counter.set_terms(terms)
         counter.w[STAKED] = 1
-        self._staked[charge.key, charge.terms] = counter
+        self._staked[charge.key, charge.terms] = counter, row
         return counter
 
     def find(self, key: str) -> Counter | None:
         packed = pack_key(key)
         seal = seal_of(packed)
         seals = self._words[COUNTERS + SEAL : self._words[COUNTERS_END] : COUNTER_WORDS].tolist()
-        for at, found in zip(self._places(), seals, strict=True):
-            if found == seal and self._words[at : at + KEY_WORDS].tobytes() == packed:
+        index = -1
+        for _ in range(seals.count(seal)):
+            index = seals.index(seal, index + 1)
+            at = COUNTERS + index * COUNTER_WORDS
+            if self._words[at : at + KEY_WORDS].tobytes() == packed:
                 return Counter(self._words, at)
         return None
+
+    def let_go(self, now: int) -> None:
+        """Withdraw this process's stakes on idle counters. Its next use stakes them again."""
+        idle = [
+            name
+            for name, (counter, _) in self._staked.items()
+            if counter.w[GATE] != counter.at and counter.is_idle(now)
+        ]
+        self._withdraw([self._staked.pop(name)[1] for name in idle])
 
     def drop_dead(self, is_alive: Callable[[int], bool]) -> None:
         dead = {owner for owner in set(self._stakes.column(OWNER)) if owner and not is_alive(owner)}
         if dead:
-            for row in self._stakes.rows():
-                if self._words[row + OWNER] in dead:
-                    self._stakes.remove(row)
-                    self._words[row + OWNER] = 0
-            self._restate()
+            self._withdraw([row for row in self._stakes.rows() if self._words[row + OWNER] in dead])
 
     def repair(self) -> None:
         words = self._words
@@ -88,7 +102,7 @@ class Registry:
         if words[COUNTERS_END] < FLIGHTS:
             words[words[COUNTERS_END] + SEAL] = 0
         self._stakes.rebuild()
-        self._restate()
+        self._restate(self._places())
 
     def verify_tables(self) -> None:
         words, places = self._words, self._places()
@@ -112,13 +126,20 @@ class Registry:
     def _places(self) -> range:
         return range(COUNTERS, self._words[COUNTERS_END], COUNTER_WORDS)
 
-    def _restate(self) -> None:
+    def _withdraw(self, rows: list[int]) -> None:
+        places = {self._words[row + STAKE_COUNTER] for row in rows}
+        for row in rows:
+            self._stakes.remove(row)
+            self._words[row + OWNER] = 0
+        self._restate(places)
+
+    def _restate(self, places: Collection[int]) -> None:
         words = self._words
         staked: dict[int, set[Terms]] = {}
         for row in self._stakes.rows():
-            terms = unpack_terms(words[row + STAKE_TERMS :])
-            staked.setdefault(words[row + STAKE_COUNTER], set()).add(terms)
-        for at in self._places():
+            if (at := words[row + STAKE_COUNTER]) in places:
+                staked.setdefault(at, set()).add(unpack_terms(words[row + STAKE_TERMS :]))
+        for at in places:
             if at in staked:
                 Counter(words, at).set_terms(reduce(Terms.strictest, staked[at]))
             words[at + STAKED] = at in staked
@@ -129,12 +150,13 @@ class Registry:
         if at == FLIGHTS:
             at = self._find_unused(now)
         blank = memoryview(bytearray(8 * COUNTER_WORDS))
-        blank[: 8 * KEY_WORDS] = packed = pack_key(charge.key)
+        blank[:KEY_BYTES] = packed = pack_key(charge.key)
         record = blank.cast("q")
         record[GATE] = gate.at if gate else at
         record[SEAL] = seal_of(packed)
         for index, word in enumerate(pack_terms(charge.terms), TERMS):
             record[index] = word
+        Capacity(record).apply()
         old = Counter(words, at)
         old.begin()
         old.w[:] = record

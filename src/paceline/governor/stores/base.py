@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from paceline.ledger import Bill, Outcome, Ticket, Turn, Wait
+from paceline.ledger import Bill, Gauge, Outcome, Ticket, Turn, Wait
 
 
 class Unreachable(Exception):
@@ -28,7 +28,22 @@ class Store(Protocol):
         """Give back what is left of a hold, now or as soon as the store can be had."""
 
     def pardon(self, venue: str) -> int:
-        """Lift a venue's pauses, and return how many there were. Raises `Unreachable`."""
+        """Forget a venue's pauses and learned rates, and count them. Raises `Unreachable`."""
+
+    def survey(self) -> list[Gauge]:
+        """Every counter as it stands. Raises `Unreachable`."""
+
+    def publish(self, name: str, note: bytes, lifetime_ns: int) -> None:
+        """Leave a note for other processes, in place of any of that name. Raises `Unreachable`."""
+
+    def collect(self) -> dict[str, bytes]:
+        """The published notes that have not expired, by name. Raises `Unreachable`."""
+
+    def claim(self, name: str, lifetime_ns: int) -> bool:
+        """True for one caller, and then for none until *lifetime_ns* is up. Raises `Unreachable`.
+
+        Claims and notes have separate names.
+        """
 
     def forked(self) -> None:
         """Let go of everything that belongs to the parent process."""

@@ -17,8 +17,9 @@ from paceline.clock import MILLISECOND, Clock
 from paceline.errors import StateError
 from paceline.governor.stores.allowance import Allowance
 from paceline.governor.stores.base import Unreachable
+from paceline.governor.stores.board import Board
 from paceline.governor.stores.folder import DAMAGE, Folder
-from paceline.ledger import DIRTY, Bill, Full, Ledger, Outcome, Ticket, Turn, Wait
+from paceline.ledger import DIRTY, Bill, Full, Gauge, Ledger, Outcome, Ticket, Turn, Wait
 
 T = TypeVar("T")
 
@@ -39,6 +40,8 @@ class FileStore:
         self._clock = clock
         self._uptime_ns = clock.uptime_ns
         self._was_used = False
+        board = Board(path, clock)
+        self.publish, self.collect, self.claim = board.publish, board.collect, board.claim
         self._start()
         with contextlib.suppress(Unreachable):
             self._transact(_nothing, ())
@@ -74,6 +77,14 @@ class FileStore:
 
     def pardon(self, venue: str) -> int:
         return self._transact(Ledger.pardon, (venue,))
+
+    def survey(self) -> list[Gauge]:
+        # From a copy, so that looking holds up no order. One taken in mid-write may not add up.
+        for _ in range(3):
+            if snapshot := self._folder.snapshot():
+                with contextlib.suppress(*DAMAGE):
+                    return snapshot[0].survey(snapshot[1])
+        return self._transact(Ledger.survey, ())
 
     def forked(self) -> None:
         # Inherited descriptors share the parent's locks: they exclude nobody, and outlive it.
