@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from paceline.errors import MissingExtra
 
 SIMULATOR = ("uvicorn", "httptools")
+PROXY = ("uvicorn", "httptools", "websockets", "picows", "pyreqwest")
 
 
 def require(command: str, *modules: str) -> None:

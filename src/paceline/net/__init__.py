@@ -1,0 +1,1 @@
+"""HTTP and WebSocket transport. Nothing here is ever sent twice, or redirected."""

@@ -1,0 +1,109 @@
+"""The ASGI application: checks the caller, finds the route, and hands the request on."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Final, NamedTuple
+
+import msgspec
+
+from paceline.clock import SYSTEM_CLOCK, Clock
+from paceline.errors import PacelineError
+from paceline.governor import Governor
+from paceline.net.http import HttpClient, Reply
+from paceline.proxy import answers
+from paceline.proxy.access import check_access
+from paceline.proxy.asgi import Headers, Message, Receive, Send, read_body, read_headers, write
+from paceline.proxy.bots import Bot, Bots
+from paceline.proxy.forwarder import Forwarder, Request
+from paceline.proxy.lobby import Lobby
+from paceline.proxy.routes import Route, Router
+from paceline.proxy.streams import Relay
+
+#: Less than the 30 s for which the governor counts a request that it hears nothing of.
+UPSTREAM_TIMEOUT_S: Final = 25
+
+
+class Settings(NamedTuple):
+    #: Each is `VENUE=URL`.
+    upstreams: Iterable[str] = ()
+    token: str | None = None
+    observe_only: bool = False
+    max_waiting: int = 10_000
+    upstream_timeout_s: float = UPSTREAM_TIMEOUT_S
+
+    def __repr__(self) -> str:
+        return "Settings(...)"
+
+
+class Proxy:
+    def __init__(self, governor: Governor, settings: Settings, clock: Clock = SYSTEM_CLOCK) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._router = Router(governor.rulebook, settings.upstreams)
+        self._bots = Bots(governor, clock)
+        self._http = HttpClient(settings.upstream_timeout_s)
+        self.lobby = Lobby(settings.max_waiting)
+        self._forwarder = Forwarder(
+            self._http, self.lobby, clock, observe_only=settings.observe_only
+        )
+        #: The proxy's own pages, by path.
+        self.pages: dict[str, Callable[[], Reply]] = {"/_proxy/report": self._report}
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            with suppress(OSError):  # The client has gone.
+                await self._serve_stream(scope, receive, send)
+            return
+        try:
+            reply = await self._answer(scope, receive)
+        except PacelineError as error:
+            reply = answers.rejected(error)
+        await write(reply, send)
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def _answer(self, scope: Message, receive: Receive) -> Reply:
+        headers, path, query = self._let_in(scope)
+        if page := self.pages.get(path):
+            return page()
+        method = scope["method"]
+        route, endpoint = self._router.http(method, path)
+        bot, body = self._bot(route, headers), await read_body(headers, receive)
+        request = Request(bot, route, endpoint, method, query, headers, body, receive)
+        return await self._forwarder.forward(request)
+
+    async def _serve_stream(self, scope: Message, receive: Receive, send: Send) -> None:
+        await receive()  # The announcement of the connection.
+        try:
+            headers, path, query = self._let_in(scope)
+            route = self._router.stream(path)
+            relay = Relay(
+                self._bot(route, headers),
+                route,
+                headers,
+                (receive, send),
+                self._clock,
+                observe_only=self._settings.observe_only,
+            )
+        except PacelineError as error:
+            return await write(answers.rejected(error), send, "websocket.http")
+        return await relay.run(query, self.lobby)
+
+    def _let_in(self, scope: Message) -> tuple[Headers, str, str]:
+        headers = read_headers(scope)
+        check_access(headers, self._settings.token)
+        if not scope["query_string"].isascii():
+            raise answers.Rejected(400, "Percent-encode the query, and sign it as encoded.")
+        return headers, scope["raw_path"].decode(), scope["query_string"].decode()
+
+    def _bot(self, route: Route, headers: Headers) -> Bot:
+        return self._bots.named(route.bot or headers.get("x-paceline-bot"))
+
+    def _report(self) -> Reply:
+        report = {
+            "observe_only": self._settings.observe_only,
+            "waiting": len(self.lobby.waits),
+            "bots": self._bots.tallies(),
+        }
+        return Reply(200, [answers.JSON], msgspec.json.encode(report))

@@ -1,0 +1,205 @@
+"""Relaying a WebSocket, with its dial and each of the client's messages budgeted."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import closing, nullcontext, suppress
+from typing import Any, Final
+
+import msgspec
+
+from paceline.clock import Clock
+from paceline.errors import PacelineError, Refused
+from paceline.governor import Permit
+from paceline.ledger import Lane
+from paceline.net.http import NoAnswer, Reply
+from paceline.net.websocket import ClientConnection, ConnectionClosed, dial
+from paceline.proxy import answers, lifetime
+from paceline.proxy.asgi import Headers, Receive, Send, for_the_venue, write
+from paceline.proxy.bots import Bot
+from paceline.proxy.lobby import Lobby, Wait
+from paceline.proxy.routes import Route
+
+Frame = str | bytes
+
+DIAL_TIMEOUT_S: Final = 10
+MAX_VENUE_FRAME_BYTES: Final = 16 << 20
+#: The most messages of one connection that may be waiting.
+MAX_HELD: Final = 1000
+TRY_AGAIN_LATER: Final = 1013
+#: For a venue that went without a code that may be passed on.
+GOING_AWAY: Final = 1001
+
+
+class Relay:
+    """One client's connection, and its twin to the venue."""
+
+    _venue: ClientConnection
+
+    def __init__(
+        self,
+        bot: Bot,
+        route: Route,
+        headers: Headers,
+        channel: tuple[Receive, Send],
+        clock: Clock,
+        *,
+        observe_only: bool,
+    ) -> None:
+        self._bot = bot
+        self._route = route
+        self._receive, self._send = channel
+        self._clock = clock
+        self._observe_only = observe_only
+        self._timeout_s = lifetime.client_timeout_s(route.profile, headers)
+        self._headers = for_the_venue(headers)
+        self._stream = bot.governor.stream(
+            route.venue, route.path, base_url=route.base_url, headers=self._headers
+        )
+        self._held: set[asyncio.Task[None]] = set()
+        self._turns: defaultdict[Lane, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._ending: asyncio.Future[tuple[int, str]] = asyncio.get_running_loop().create_future()
+
+    async def run(self, query: str, lobby: Lobby) -> None:
+        with closing(self._stream):
+            answer = await self._dial(query, lobby)
+            if isinstance(answer, Reply):
+                return await write(answer, self._send, "websocket.http")
+            self._venue = answer
+            try:
+                await self._send({"type": "websocket.accept"})
+                code, reason = await self._relay()
+                await self._send({"type": "websocket.close", "code": code, "reason": reason})
+            finally:
+                await answer.close()
+
+    async def _dial(self, query: str, lobby: Lobby) -> ClientConnection | Reply:
+        permit, profile = self._prepare(self._stream.dial()), self._route.profile
+        if lobby.is_full_for(permit.bill.lane):
+            permit.timeout_ns = 0
+        try:
+            with Wait(lobby, self._receive) as wait:
+                async with permit:
+                    wait.end()
+                    self._count(permit)
+                    answer = await dial(
+                        self._route.url_with(query),
+                        self._headers,
+                        timeout_s=DIAL_TIMEOUT_S,
+                        max_bytes=MAX_VENUE_FRAME_BYTES,
+                    )
+                    if isinstance(answer, Reply):
+                        permit.observe(*answer)
+                    return answer
+        except Refused as refusal:
+            self._bot.tally.refused += 1
+            return answers.refused(profile, refusal, {})._replace(status=429)
+        except NoAnswer as failure:
+            self._bot.tally.unanswered += 1
+            return answers.unanswered(profile, failure, {})
+
+    async def _relay(self) -> tuple[int, str]:
+        """Until either side closes. Returns the close code and reason for the client."""
+        pumps = {asyncio.create_task(self._from_venue()), asyncio.create_task(self._from_client())}
+        for pump in pumps:
+            pump.add_done_callback(self._end_if_failed)
+        try:
+            return await self._ending
+        finally:
+            # What is still held must not go out after its sender has left.
+            tasks = pumps | self._held
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _from_venue(self) -> None:
+        with suppress(ConnectionClosed):
+            while True:
+                frame = await self._venue.recv()
+                self._stream.observe(frame)
+                await self._to_client(frame)
+        code = self._venue.close_code or 0
+        is_sendable = 1000 <= code <= 1003 or 1007 <= code <= 1014 or 3000 <= code <= 4999
+        self._end(code if is_sendable else GOING_AWAY, self._venue.close_reason or "")
+
+    async def _from_client(self) -> None:
+        while (message := await self._receive())["type"] == "websocket.receive":
+            if len(self._held) >= MAX_HELD:
+                return self._end(TRY_AGAIN_LATER, f"paceline: {MAX_HELD} messages are waiting")
+            frame = message["bytes"] if message.get("text") is None else message["text"]
+            task = asyncio.create_task(self._to_venue(frame))
+            self._held.add(task)
+            task.add_done_callback(self._held.discard)
+            task.add_done_callback(self._end_if_failed)
+            await asyncio.sleep(0)  # One that need not wait leaves before the next is read.
+        return self._end(1000, "")
+
+    async def _to_venue(self, frame: Frame) -> None:
+        fields = _fields_of(frame)
+        try:
+            permit = self._prepare(self._stream.message(frame, timeout=self._wait_limit_s(fields)))
+            lane = permit.bill.lane
+            # Subscriptions keep their order. Orders and cancels are left to the governor, which
+            # must see both to keep a cancel behind its order.
+            async with self._turns[lane] if lane > Lane.ORDER else nullcontext(), permit:
+                self._count(permit)
+                with suppress(ConnectionClosed):
+                    await self._venue.send(frame)
+        except Refused as refusal:
+            self._bot.tally.refused += 1
+            template = self._route.profile.limited_frame
+            if template and self._is_request(fields):
+                await self._to_client(answers.fill(template, str(refusal), fields))
+            else:
+                # A subscription that is silently dropped would look like a quiet market.
+                self._end(TRY_AGAIN_LATER, "paceline: a message was over the limit, and not sent")
+        except PacelineError:
+            self._end(1008, "paceline: a message costs more than its limit allows")
+
+    async def _to_client(self, frame: Frame) -> None:
+        await self._send(
+            {"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame}
+        )
+
+    def _is_request(self, fields: dict[str, Any]) -> bool:
+        """Whether its sender waits for one answer, as it does for an order."""
+        verb = str(fields.get("op") or fields.get("method")).lower()
+        return not verb.endswith(("subscribe", "subscription", "login", "auth", "ping", "none"))
+
+    def _wait_limit_s(self, fields: dict[str, Any]) -> float | None:
+        if not self._is_request(fields):
+            return None
+        params, header = (fields.get(part) for part in ("params", "header"))
+        named = {**fields, **header} if isinstance(header, dict) else fields
+        return lifetime.wait_limit_s(
+            self._route.profile.signing,
+            self._timeout_s,
+            params if isinstance(params, dict) else {},
+            {name.lower(): str(value) for name, value in named.items()},
+            self._clock.wall_ns(),
+        )
+
+    def _prepare(self, permit: Permit) -> Permit:
+        if self._observe_only:
+            permit.force()
+        return permit
+
+    def _count(self, permit: Permit) -> None:
+        self._bot.tally.sent += 1
+        if self._observe_only:
+            self._bot.note_forced(permit)
+
+    def _end(self, code: int, reason: str) -> None:
+        if not self._ending.done():
+            self._ending.set_result((code, reason))
+
+    def _end_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()) and not self._ending.done():
+            self._ending.set_exception(error)
+
+
+def _fields_of(frame: Frame) -> dict[str, Any]:
+    try:
+        document = msgspec.json.decode(frame)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
