@@ -4,13 +4,14 @@ import asyncio
 import http.client
 import re
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from typing import Final, NamedTuple
 from urllib.parse import urlsplit
 
 from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import PyreqwestError
+from pyreqwest.http import HeaderMap
 
 from paceline.errors import PacelineError
 
@@ -56,7 +57,7 @@ class HttpClient:
                 request = request.header("content-length", "0")  # Or some gateways answer 411.
             response = await request.build().send()
             content = await response.bytes()
-            return Reply(response.status, list(response.headers.items()), content.to_bytes())
+            return Reply(response.status, _readable(response.headers), content.to_bytes())
         except (PyreqwestError, http.client.HTTPException, OSError, ValueError) as error:
             raise NoAnswer(type(error).__name__) from None
 
@@ -73,3 +74,14 @@ class HttpClient:
             response = connection.getresponse()
             found = [(name.lower(), value) for name, value in response.getheaders()]
             return Reply(response.status, found, response.read())
+
+
+def _readable(headers: HeaderMap) -> list[tuple[str, str]]:
+    """pyreqwest cannot read a value that is not ASCII, and no reply should be lost over one."""
+    with suppress(ValueError):
+        return list(headers.items())
+    found = []
+    for name in dict.fromkeys(headers):
+        with suppress(ValueError):
+            found += [(name, value) for value in headers.getall(name)]
+    return found

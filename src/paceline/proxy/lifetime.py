@@ -30,20 +30,20 @@ def wait_limit_s(
 ) -> float:
     """Zero for a request that looks expired: our clock may be wrong, so it goes if it can."""
     now_ms = wall_ns / MILLISECOND
-    limit_s = _less_margin(timeout_s, timeout_s)
+    limit_s = less_margin(timeout_s, timeout_s)
     if is_signed(signing, fields, headers):
         window_ms = _number(fields.get(signing.window) or headers.get(signing.window))
         window_ms = window_ms or signing.window_ms
         signed_ms = _epoch_ms(fields.get(signing.time) or headers.get(signing.time)) or now_ms
         left_ms = window_ms - max(0, now_ms - signed_ms)
-        limit_s = min(limit_s, _less_margin(left_ms / 1000, window_ms / 1000))
+        limit_s = min(limit_s, less_margin(left_ms / 1000, window_ms / 1000))
     if deadline_ms := _number(headers.get(signing.deadline)):
         left_s = (deadline_ms - now_ms) / 1000
-        limit_s = min(limit_s, _less_margin(left_s, left_s))
+        limit_s = min(limit_s, less_margin(left_s, left_s))
     return max(0, limit_s)
 
 
-def _less_margin(left_s: float, whole_s: float) -> float:
+def less_margin(left_s: float, whole_s: float) -> float:
     """Leaves time for the journey to the venue."""
     return left_s - min(1, max(0.25, whole_s / 5))
 

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 import msgspec
 
-from paceline.clock import Clock
+from paceline.clock import SECOND, Clock
 from paceline.errors import PacelineError, Refused
 from paceline.governor import Permit
 from paceline.ledger import Lane
@@ -74,8 +74,9 @@ class Relay:
 
     async def _dial(self, query: str, lobby: Lobby) -> ClientConnection | Reply:
         permit, profile = self._prepare(self._stream.dial()), self._route.profile
-        if lobby.is_full_for(permit.bill.lane):
-            permit.timeout_ns = 0
+        is_full = lobby.is_full_for(permit.bill.lane)
+        limit_s = lifetime.less_margin(self._timeout_s, self._timeout_s)
+        permit.timeout_ns = 0 if is_full else max(0, round(limit_s * SECOND))
         try:
             with Wait(lobby, self._receive) as wait:
                 async with permit:
