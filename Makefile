@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench redis
 
 demo: .venv/.all
 	$(BIN)/paceline demo
 
-test: .venv/.dev lint
+test: .venv/.dev redis lint
 	$(BIN)/pytest -q -n 4
 
 lint: .venv/.dev
@@ -15,8 +15,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
+bench: .venv/.dev redis
 	$(BIN)/python -m bench $(ONLY)
+
+redis:
+	@.ci/install-redis
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

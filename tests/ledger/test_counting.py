@@ -7,7 +7,6 @@ from paceline.ledger import (
     Cause,
     Fate,
     Lane,
-    Ledger,
     Outcome,
     Pause,
     Turn,
@@ -15,16 +14,16 @@ from paceline.ledger import (
     Window,
 )
 from paceline.ledger.layout import MAX_COUNTERS
-from tests.ledger.books import at, bill, limit, new_ledger
+from tests.ledger.books import at, bill, limit, new_ledger, new_redis_ledger, peer
 
 WEIGHT = limit("weight", Window.FIXED, 100, reported=True)
 ORDERS = limit("orders", Window.FIXED, 1, 10)
 ROLLING = limit("rolling", Window.ROLLING, 10, 2)
 
 
-@pytest.fixture
-def ledger():
-    return new_ledger()
+@pytest.fixture(params=[new_ledger, new_redis_ledger], ids=["python", "lua"])
+def ledger(request):
+    return request.param()
 
 
 def spend(ledger, what, second, outcome=None):
@@ -107,13 +106,13 @@ def test_rolling_charge_expires_a_window_after_the_reply(ledger):
 
 @pytest.mark.parametrize("how", ["abandoned", "killed"])
 def test_unanswered_request_stays_in_flight_for_thirty_seconds(ledger, how):
-    call = bill(ROLLING(10))
-    ticket = ledger.reserve(at(0), call)
+    sender, call = peer(ledger, owner=2), bill(ROLLING(10))
+    ticket = sender.reserve(at(0), call)
     if how == "abandoned":
-        ledger.settle(at(1), call, ticket, ABANDONED)
+        sender.settle(at(1), call, ticket, ABANDONED)
 
     for second, expected in [(29, 10), (31.9, 10), (32.1, 0)]:
-        sweep(ledger, second, alive=() if how == "killed" else (1,))
+        sweep(ledger, second, alive=(1,) if how == "killed" else (1, 2))
         assert used(ledger, "rolling", second) == expected
 
 
@@ -238,7 +237,7 @@ def test_hold_lasts_across_windows_until_spent_or_its_lease_ends(ledger):
 
 
 def test_strictest_live_terms_win(ledger):
-    strict = Ledger(ledger.words, owner=2)
+    strict = peer(ledger, owner=2)
     spend(strict, bill(limit("weight", Window.FIXED, 10)(10)), 10)
     assert ledger.reserve(at(10), bill(WEIGHT())).cause is Cause.FULL
 
@@ -247,8 +246,9 @@ def test_strictest_live_terms_win(ledger):
     spend(ledger, bill(WEIGHT(90)), 11)
 
 
-def test_counters_of_dead_processes_are_reused_once_they_remember_nothing(ledger):
-    dead = Ledger(ledger.words, owner=2)
+def test_counters_of_dead_processes_are_reused_once_they_remember_nothing():
+    ledger = new_ledger()
+    dead = peer(ledger, owner=2)
     spend(dead, bill(limit("daily", Window.ROLLING, 5, 86_400)(5)), 0)
     for number in range(MAX_COUNTERS - 2):
         dead.check(at(0), bill(limit(f"old{number}", Window.ROLLING, 1, 1)()))

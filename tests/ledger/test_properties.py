@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from paceline.clock import MILLISECOND, SECOND
 from paceline.ledger import ABANDONED, UNSENT, Fate, Lane, Ledger, Outcome, Turn, Wait, Window
-from tests.ledger.books import MIDNIGHT, bill, limit, new_ledger
+from tests.ledger.books import MIDNIGHT, bill, limit, new_ledger, new_redis_ledger, peer
 
 LIMITS = [
     limit("minute", Window.FIXED, 12, 60, reported=True),
@@ -68,12 +68,14 @@ class Sent:
 
 
 class Fleet(RuleBasedStateMachine):
+    new_ledger = staticmethod(new_ledger)
+
     @initialize(skew_ms=st.sampled_from([-3000, -700, 0, 1200, 3000]), start=st.integers(0, 59))
     def start(self, skew_ms, start):
         self.skew = skew_ms * MILLISECOND
         self.now = MIDNIGHT + start * SECOND
-        self.words = new_ledger().words
-        self.processes = {owner: Ledger(self.words, owner) for owner in (1, 2)}
+        self.first = self.new_ledger()
+        self.processes = {1: self.first, 2: peer(self.first, 2)}
         self.sent = []
         self.holds = []
 
@@ -93,7 +95,7 @@ class Fleet(RuleBasedStateMachine):
     def bury(self, owner):
         successor = max(self.processes) + 1
         del self.processes[owner]
-        self.processes[successor] = Ledger(self.words, successor)
+        self.processes[successor] = peer(self.first, successor)
         for sent in self.open():
             if sent.owner == owner:
                 sent.lands_by = sent.ticket[1] + FLIGHT
@@ -183,16 +185,23 @@ class Fleet(RuleBasedStateMachine):
 
     def teardown(self):
         """Nothing leaks: once all is over, the words are sound and every counter is whole."""
-        if not hasattr(self, "words"):
+        if not hasattr(self, "first"):
             return
-        heir = Ledger(self.words, owner=10**6)
-        heir.open(self.now - MIDNIGHT, self.now, alone=False)
+        heir = peer(self.first, owner=10**6)
+        if isinstance(heir, Ledger):
+            heir.open(self.now - MIDNIGHT, self.now, alone=False)
         self.now += 200 * SECOND
-        heir.tend(self.now, self.now, lambda _: False, sweep=True)
+        heir.tend(self.now, self.now, lambda owner: owner == 10**6, sweep=True)
         for make in LIMITS:
             everything = bill(make(make().terms.capacity), lane=Lane.EXIT)
             assert not isinstance(heir.reserve(self.now, everything), Wait), make().limit
 
 
+class RedisFleet(Fleet):
+    new_ledger = staticmethod(new_redis_ledger)
+
+
 TestFleet = Fleet.TestCase
 TestFleet.settings = settings(max_examples=250, stateful_step_count=50)
+TestRedisFleet = RedisFleet.TestCase
+TestRedisFleet.settings = settings(max_examples=100, stateful_step_count=50)
