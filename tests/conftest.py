@@ -21,6 +21,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("PACELINE_CONFIG", raising=False)
+    # The tests themselves may run in a container.
+    monkeypatch.setattr("paceline.governor.governor.warn_if_private", lambda path: None)
     monkeypatch.chdir(tmp_path)
     yield
     World.end_all()

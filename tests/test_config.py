@@ -10,7 +10,7 @@ WEIGHT = "[venues.binance.limits.weight]\ncapacity = 300\n"
 
 def ceilings(content):
     Path("paceline.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return paceline.Governor().rulebook.venue("binance").terms["weight"].ceilings
+    return paceline.Governor().rulebook.venue("binance").terms("weight").ceilings
 
 
 @pytest.mark.parametrize(

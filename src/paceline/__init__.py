@@ -24,7 +24,7 @@ from paceline.errors import (
 )
 
 if TYPE_CHECKING:
-    from paceline.governor import Governor, Hold, Permit, Verdict, lane
+    from paceline.governor import Governor, Hold, Permit, Stream, Verdict, lane
 else:
 
     def __getattr__(name):
@@ -45,6 +45,7 @@ __all__ = [
     "Permit",
     "Refused",
     "StateError",
+    "Stream",
     "Verdict",
     "Withdrawn",
     "govern",

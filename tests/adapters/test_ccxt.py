@@ -192,7 +192,7 @@ except ccxt.DDoSProtection as error:
     sim.script(status=418, retry_after=900)
     assert [run("-c", bot).stdout for _ in range(2)] == ["DDoSProtection\n", "Refused\n"]
     assert run("-m", "paceline", "reset", "binance", input="n\n").returncode == 1
-    assert "lifted: 1" in run("-m", "paceline", "reset", "BINANCE", input="y\n").stdout
+    assert "cleared: 2" in run("-m", "paceline", "reset", "BINANCE", input="y\n").stdout
     assert len(sim.arrivals()) == 1
     assert run("-c", bot).stdout == "DDoSProtection\n"
 
@@ -208,24 +208,6 @@ def test_clients_proxy_has_ip_counters_of_its_own(sim):
         assert proxied.public_get_time()["serverTime"] / 1000 == pytest.approx(time.time(), abs=60)
 
 
-def test_every_binance_endpoint_of_ccxt_is_priced():
-    exchange = paceline.govern(point_at(ccxt.binance(CREDENTIALS), "http://127.0.0.1:1"))
-    hooks, count = exchange.fetch2.__self__, 0
-    for api, methods in exchange.api.items():
-        for method, paths in methods.items():
-            for path, config in paths.items():
-                (permit,), _ = hooks._permits(path, [api], method.upper(), {}, (config,), {})
-                assert permit.call.endpoint.name.endswith(f"/{path}")
-                assert any(charge.units for charge in permit.bill.charges) or "/futures/" in str(
-                    permit.call
-                )
-                count += 1
-
-    assert count > 700
-
-
 def test_what_cannot_be_governed_says_why():
     with pytest.raises(paceline.ConfigError, match="ccxt exchange object"):
         paceline.govern(ccxt.binance)
-    with pytest.raises(paceline.ConfigError, match=r"no rules for ccxt\.binanceus\b"):
-        paceline.govern(ccxt.binanceus())

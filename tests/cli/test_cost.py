@@ -42,7 +42,7 @@ def test_cost_in_words_follows_the_config():
     [
         ("cost binanse GET /", "Did you mean 'binance'?"),
         ("cost binance GET /api/v3/depth 500", "NAME=VALUE"),
-        ("reset kraken --yes", "Unknown venue 'kraken'"),
+        ("reset binnance --yes", "Unknown venue 'binnance'"),
     ],
 )
 def test_mistake_gets_one_message(command, words):

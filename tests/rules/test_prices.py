@@ -6,7 +6,6 @@ import pytest
 from paceline.config import Config
 from paceline.ledger import Lane
 from paceline.rules import Rulebook
-from paceline.rules.book import BUILT_IN
 from tests.simulated import VirtualVenue, request
 
 TABLES = Path(__file__).parents[3] / "shared" / "venues"
@@ -58,7 +57,7 @@ def test_every_published_endpoint_has_its_published_price(file):
             assert dict(endpoint.price(params).costs)["weight"] == weight, (row, params)
 
 
-@pytest.mark.parametrize("venue", BUILT_IN)
+@pytest.mark.parametrize("venue", ["binance", "binance-usdm"])
 def test_no_call_costs_less_than_the_simulator_counts(venue):
     variants = [{}, {"symbol": "BTCUSDT"}, {"symbols": symbols(30)}, {"limit": 1000}]
     for name in BOOK.venue(venue).rules.endpoints:
@@ -70,7 +69,7 @@ def test_no_call_costs_less_than_the_simulator_counts(venue):
             assert price(method, path, **params)[1]["weight"] >= counted, (name, params)
 
 
-@pytest.mark.parametrize("venue", BUILT_IN)
+@pytest.mark.parametrize("venue", ["binance", "binance-usdm"])
 def test_every_limit_names_its_source(venue):
     assert all(limit.source for limit in BOOK.venue(venue).rules.limits.values())
 

@@ -9,20 +9,20 @@ import os
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Final
-from urllib.parse import urlsplit
 
 import ccxt
 
-from paceline import errors
+from paceline.adapters.ccxt_errors import AsCcxtErrors, withdrawn_order
+from paceline.adapters.ccxt_intents import mark_purposes, purpose
+from paceline.adapters.ccxt_streams import govern_streams, no_throttle_async
+from paceline.adapters.ccxt_venues import CcxtVenue, as_reply
 from paceline.clock import MILLISECOND
 from paceline.config import find_config, state_location
 from paceline.governor import Governor, Permit
 from paceline.governor.catalog import Client
+from paceline.rules import Intent
 
-#: The venue that each ccxt class starts from. Paths then lead to its siblings.
-_VENUES: Final = {"binance": "binance", "binanceusdm": "binance", "binancecoinm": "binance"}
 _PROXY_SETTINGS: Final = (
     *("httpsProxy", "https_proxy", "httpProxy", "http_proxy", "socksProxy", "socks_proxy"),
     *("proxyUrl", "proxy_url", "aiohttp_proxy"),
@@ -30,24 +30,12 @@ _PROXY_SETTINGS: Final = (
 _RETRIES: Final = "maxRetriesOnFailure"
 
 
-class Refused(errors.Refused, ccxt.DDoSProtection, ccxt.RateLimitExceeded):  # type: ignore[misc]
-    """Both of ccxt's rate-limit errors, so that whichever a bot handles, it handles this."""
-
-
-class Withdrawn(Refused, errors.Withdrawn):
-    pass
-
-
-class CostTooLarge(errors.CostTooLarge, ccxt.BadRequest):  # type: ignore[misc]
-    pass
-
-
 def attach(exchange: Any, governor: Governor | None) -> None:
     hooks = getattr(exchange.fetch2, "__self__", None)
-    if not isinstance(hooks, _Hooks):
-        _Hooks(exchange, governor or _shared_governor())
+    if not isinstance(hooks, Hooks):
+        Hooks(exchange, governor or _shared_governor())
     elif governor:
-        hooks.governor = governor
+        hooks.governor, hooks.venue = governor, CcxtVenue(exchange, governor.rulebook)
 
 
 _governors: dict[tuple[str, Path | None], Governor] = {}
@@ -55,7 +43,8 @@ _governors: dict[tuple[str, Path | None], Governor] = {}
 
 def _shared_governor() -> Governor:
     """One for all exchanges in the process, which is then one bot with one fair share."""
-    key = os.path.abspath(state_location()), find_config()
+    location = state_location()
+    key = location if "://" in location else os.path.abspath(location), find_config()
     if key not in _governors:
         _governors[key] = Governor()
     return _governors[key]
@@ -67,62 +56,49 @@ class _Sending:
     def __init__(self, permit: Permit) -> None:
         self.permit = permit
         self.has_left = False
+        #: The status and headers of a reply whose body only ccxt can read.
+        self.unread: tuple[int, Any] | None = None
 
     def __enter__(self) -> None:
         if self.permit.is_moot:
             self.permit.unsent()
-            raise ccxt.OrderNotFound(
-                f"{self.permit.call} was not sent: the order was still queued, and is withdrawn."
-            )
+            raise withdrawn_order(self.permit.call)
         self._token = _sending.set(self)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         _sending.reset(self._token)
         if not self.has_left:  # Signing failed.
             self.permit.unsent()
+        elif self.unread:
+            params = self.permit.params
+            post_only = bool(params.get("postOnly")) or params.get("timeInForce") == "PO"
+            status, body = as_reply(self.unread[0], error, post_only=post_only)
+            self.permit.observe(status, self.unread[1], body)
 
 
 _sending: ContextVar[_Sending | None] = ContextVar("paceline_sending", default=None)
 
 
-class _AsCcxtErrors:
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
-        match error:
-            case errors.Withdrawn():
-                raise Withdrawn(str(error)) from None
-            case errors.Refused():
-                raise Refused(str(error), error.retry_after, error.limit) from None
-            case errors.CostTooLarge():
-                raise CostTooLarge(str(error)) from None
-            case errors.GaveUp(__cause__=Exception() as last):
-                last.add_note(str(error))
-                raise last from last.__cause__
-
-
-class _Hooks:
+class Hooks:
     def __init__(self, exchange: Any, governor: Governor) -> None:
-        if exchange.id not in _VENUES:
-            hint = errors.choices(exchange.id, _VENUES)
-            raise errors.ConfigError(f"paceline has no rules for ccxt.{exchange.id}. {hint}")
         self.governor = governor
-        self._exchange = exchange
-        self._venue = _VENUES[exchange.id]
-        # Where each API really lies, whatever prefix a simulator or proxy puts before it.
-        described = exchange.describe()["urls"]["api"]
-        self._prefixes = {
-            api: urlsplit(url).path for api, url in described.items() if isinstance(url, str)
-        }
+        self.exchange = exchange
+        self.venue = CcxtVenue(exchange, governor.rulebook)
+        self._demo_header = governor.rulebook.venue(self.venue.name).rules.demo_header
         self._fetch2, self._fetch = exchange.fetch2, exchange.fetch
         self._on_rest_response = exchange.on_rest_response
+        self._read_option = exchange.handle_option_and_params
+        exchange.handle_option_and_params = self.read_option
         is_async = inspect.iscoroutinefunction(type(exchange).fetch2)
         exchange.fetch2 = self.fetch2_async if is_async else self.fetch2
         exchange.fetch = self.fetch
         exchange.on_rest_response = self.on_rest_response
-        # `enableRateLimit` stays as it is, because it also paces WebSocket messages.
-        exchange.throttle = _no_throttle_async if is_async else _no_throttle
+        # `enableRateLimit` stays as it is, because it also paces other venues' WebSocket messages.
+        exchange.throttle = no_throttle_async if is_async else _no_throttle
+        if not self.venue.is_built_in:
+            mark_purposes(exchange)
+        if is_async:
+            govern_streams(self)
 
     def fetch2(
         self,
@@ -133,9 +109,9 @@ class _Hooks:
         *rest: Any,
         **named: Any,
     ) -> Any:
-        with _AsCcxtErrors():
-            permits, params = self._permits(path, api, method, params or {}, rest, named)
-            for permit in permits:
+        with AsCcxtErrors():
+            params = params or {}
+            for permit in self._permits(path, api, method, params, rest, named):
                 with permit, _Sending(permit):
                     reply = self._fetch2(path, api, method, params, *rest, **named)
             return reply
@@ -149,9 +125,9 @@ class _Hooks:
         *rest: Any,
         **named: Any,
     ) -> Any:
-        with _AsCcxtErrors():
-            permits, params = self._permits(path, api, method, params or {}, rest, named)
-            for permit in permits:
+        with AsCcxtErrors():
+            params = params or {}
+            for permit in self._permits(path, api, method, params, rest, named):
                 async with permit:
                     with _Sending(permit):
                         reply = await self._fetch2(path, api, method, params, *rest, **named)
@@ -166,8 +142,26 @@ class _Hooks:
         self, code: int, reason: str, url: str, method: str, headers: Any, body: Any, *rest: Any
     ) -> Any:
         if sending := _sending.get():
-            sending.permit.observe(code, headers, body)
+            if self.venue.is_built_in:
+                sending.permit.observe(code, headers, body)
+            else:
+                sending.unread = code, headers
         return self._on_rest_response(code, reason, url, method, headers, body, *rest)
+
+    def read_option(self, params: Any, method: str, option: str, *rest: Any, **named: Any) -> Any:
+        """ccxt's own loop would resend an order after a timeout, so it is told to try once."""
+        found = self._read_option(params, method, option, *rest, **named)
+        return [0, found[1]] if option == _RETRIES else found
+
+    def client(self, intent: Intent, cost: float | None = None) -> Client:
+        exchange = self.exchange
+        is_demo = bool(self._demo_header) and str(exchange.headers.get(self._demo_header)) == "1"
+        return Client(exchange.apiKey, self._proxy(), intent, cost, is_demo)
+
+    def with_timeout(self, permit: Permit) -> Permit:
+        if timeout_ms := self.exchange.timeout:
+            permit.client_timeout_ns = round(timeout_ms * MILLISECOND)
+        return permit
 
     def _permits(
         self,
@@ -177,36 +171,29 @@ class _Hooks:
         params: Any,
         rest: tuple[Any, ...],
         named: Mapping[str, Any],
-    ) -> tuple[Iterator[Permit], Any]:
-        """A permit for each attempt, and the parameters that switch ccxt's own retries off."""
-        exchange = self._exchange
-        name = api if isinstance(api, str) else api[0]
+    ) -> Iterator[Permit]:
+        """A permit for each attempt."""
+        exchange, venue = self.exchange, self.venue
         config = named.get("config") or (rest[-1] if rest else None) or {}
-        client = Client(
-            exchange.apiKey,
-            self._proxy(),
-            "public" not in name.lower() and not name.endswith("Data"),
-            exchange.calculate_rate_limiter_cost(api, method, path, params, config),
-        )
-        full_path = f"{self._prefixes.get(name, '')}/{path}"
-        base_url = exchange.urls["api"].get(name)
-        request = (self._venue, method, full_path, params, None, None, None, base_url, client)
-        retries, _ = exchange.handle_option_and_params(params, path, _RETRIES, 0)
-        if retries:
+        cost = exchange.calculate_rate_limiter_cost(api, method, path, params, config)
+        names = (api,) if isinstance(api, str) else tuple(api)
+        is_public = any("public" in name.lower() or name.endswith("Data") for name in names)
+        intent: Intent = "public" if is_public else "private"
+        facts = params
+        if not venue.is_built_in:
+            intent, facts = ("data", {}) if is_public else purpose.get() or (intent, {})
+        base_url, client = venue.base_url(names), self.client(intent, float(cost))
+        path_there = venue.path(names, path)
+        request = (venue.name, method, path_there, facts, None, None, None, base_url, client)
+        if retries := self._read_option(params, path, _RETRIES, 0)[0]:
             permits = self.governor.retry(request, max(1, 1 + int(retries)), ccxt.OperationFailed)
-            params = {**params, _RETRIES: 0}
         else:
             permits = iter([self.governor.issue(Permit, *request)])
-        return map(self._with_timeout, permits), params
-
-    def _with_timeout(self, permit: Permit) -> Permit:
-        if timeout_ms := self._exchange.timeout:
-            permit.client_timeout_ns = round(timeout_ms * MILLISECOND)
-        return permit
+        return map(self.with_timeout, permits)
 
     def _proxy(self) -> str | None:
         """The proxy through which requests leave. One chosen by a callback is not known."""
-        exchange = self._exchange
+        exchange = self.exchange
         for setting in _PROXY_SETTINGS:
             if (proxy := getattr(exchange, setting, None)) and isinstance(proxy, str):
                 return proxy
@@ -215,8 +202,4 @@ class _Hooks:
 
 
 def _no_throttle(cost: float | None = None) -> None:
-    pass
-
-
-async def _no_throttle_async(cost: float | None = None) -> None:
     pass

@@ -11,16 +11,18 @@ def reset(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
-    """Lift a venue's pauses for every bot, as after moving to another IP. Usage stays counted."""
+    """Clear a venue's pauses and learned rates, as after moving to another IP. Usage stays."""
     from paceline.governor import Governor
 
     governor = Governor()
-    name = governor.rulebook.venue(venue).name
+    name = governor.rulebook.budget_name(venue)
     if not yes:
-        question = f"If {name} still bans this IP, sending lengthens the ban. Lift its pauses?"
+        question = f"If {name} still bans this IP, sending lengthens the ban. Reset it?"
         typer.confirm(question, abort=True, err=True)
     lifted = governor.reset(name)
     if as_json:
         print(json.dumps({"venue": name, "pauses_lifted": lifted}))
+    elif lifted:
+        print(f"Pauses and learned rates of {name} cleared: {lifted}.")
     else:
-        print(f"Pauses of {name} lifted: {lifted}." if lifted else f"{name} was not paused.")
+        print(f"{name} was not paused or slowed.")

@@ -1,31 +1,38 @@
 """From a request to its bill. A request seen before is priced by two dictionary look-ups."""
 
 import logging
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple, TypeVar
 
-from paceline.clock import MINUTE, SECOND
-from paceline.config import Config
 from paceline.errors import CostTooLarge
-from paceline.governor.scopes import Scopes
-from paceline.ledger import Bill, Charge, Lane, Terms, Window
-from paceline.rules import Endpoint, Params, ReplyReader, Rulebook, parse_lane
+from paceline.governor.adopter import Adopter
+from paceline.governor.scopes import Owners, Scopes
+from paceline.ledger import MAX_CHARGES, Bill, Charge, Lane
+from paceline.rules import SEND, Endpoint, Intent, Params, ReplyReader, Rulebook, Venue, parse_lane
 
 log = logging.getLogger("paceline")
 T = TypeVar("T")
 
 #: Paths and parameters may hold ids, so every cache here starts over at this size.
 MAX_CACHED: Final = 10_000
-_GATE: Final = Terms(Window.ROLLING, MINUTE, 1, (1,) * len(Lane))
+MAX_VARIANTS: Final = 4096
 _ABSENT: Final = (object(),) * 64
 
 
 class Client(NamedTuple):
     """What an adapter knows of a request that a direct caller does not say."""
 
-    api_key: str | None
-    proxy: str | None
-    private: bool
-    ccxt_cost: float | None
+    api_key: str | None = None
+    proxy: str | None = None
+    intent: Intent = "public"
+    ccxt_cost: float | None = None
+    is_demo: bool = False
+
+    def __repr__(self) -> str:
+        return "Client(...)"
+
+
+_ANYONE: Final = Client()
 
 
 #: venue, method, path, account, lane, base_url, client. A plain tuple, because it is built often.
@@ -35,12 +42,13 @@ Request = tuple[str, str, str, str | None, str | None, str | None, Client | None
 class Call:
     """An endpoint at one price, for one sender. Calls of a kind queue in order of arrival."""
 
-    def __init__(self, endpoint: Endpoint, bill: Bill, sender: tuple[str, str | None]) -> None:
+    def __init__(self, endpoint: Endpoint, bill: Bill, owners: Owners, sender: str | None) -> None:
         self.endpoint = endpoint
         self.bill = bill
         self.action = endpoint.rule.action
         #: Counters lump keys together when in doubt, but a cancel reaches only its key's orders.
-        self.sender = sender
+        self.sender = owners.environment, sender
+        self.owners = owners
         self.reader = ReplyReader(endpoint, [charge.limit for charge in bill.charges])
         #: Paced units earned by waiting, and how often it has gone first as an instrument list.
         self.saved: dict[int, float] = {}
@@ -53,15 +61,24 @@ class Call:
 class _Route:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.parameters = endpoint.parameters
+        self.parameters = tuple(endpoint.parameters())
         self.calls: dict[tuple[Any, ...], Call] = {}
 
 
 class Catalog:
-    def __init__(self, rulebook: Rulebook, config: Config) -> None:
+    def __init__(
+        self,
+        rulebook: Rulebook,
+        scopes: Scopes,
+        adopter: Adopter,
+        flight_ns: int,
+        on_first_use: Callable[[], None],
+    ) -> None:
         self._rulebook = rulebook
-        self._scopes = Scopes(config)
-        self._flight_ns = round(config.flight_s * SECOND)
+        self._scopes = scopes
+        self._adopter = adopter
+        self._flight_ns = flight_ns
+        self._on_first_use = on_first_use
         self._routes: dict[Request, _Route] = {}
         self._calls: dict[tuple[Any, ...], Call] = {}
         self._bills: dict[tuple[Lane, tuple[Charge, ...]], Bill] = {}
@@ -73,9 +90,8 @@ class Catalog:
         try:
             return route.calls[variant]
         except KeyError:
-            return _remember(
-                route.calls, variant, self._price(request, route.endpoint, params), 256
-            )
+            call = self._price(request, route.endpoint, params)
+            return _remember(route.calls, variant, call, MAX_VARIANTS)
         except TypeError:  # A list among the parameters.
             return self._price(request, route.endpoint, params)
 
@@ -84,58 +100,74 @@ class Catalog:
         return self._bill(bill.lane, tuple(charges), f"{count} of {what}")
 
     def _add_route(self, request: Request) -> _Route:
+        if not self._routes:
+            self._on_first_use()
         venue, method, path, _, _, _, client = request
-        private = bool(client and client.private)
-        endpoint = self._rulebook.endpoint(venue, method, path, private=private)
+        endpoint = self._rulebook.endpoint(venue, method, path, (client or _ANYONE).intent)
         return _remember(self._routes, request, _Route(endpoint), MAX_CACHED)
 
     def _price(self, request: Request, endpoint: Endpoint, params: Params) -> Call:
         _, _, _, account, lane, base_url, client = request
+        client = client or _ANYONE
+        endpoint = endpoint.resolve(params)
         venue, scopes = endpoint.venue, self._scopes
-        price = endpoint.price(params, client.ccxt_cost if client else None)
-        environment = scopes.environment(venue, base_url)
-        sender = client.api_key if client else account
-        owners = {
-            "ip": scopes.egress(client.proxy if client else None),
-            "account": scopes.account(sender, is_key=bool(client)),
-        }
-        charges = [Charge(f"{venue.name}/{environment}/{owners['ip']}", "ip", _GATE, 0)]
-        for limit, units in price.costs:
-            key = f"{venue.name}/{environment}/{owners[venue.rules.limits[limit].scope]}/{limit}"
-            refundable = limit in endpoint.rule.refunds
-            charges.append(Charge(key, limit, venue.terms[limit], units, refundable))
+        price = endpoint.price(params, client.ccxt_cost)
+        owners = Owners(
+            venue,
+            scopes.environment(venue, base_url, is_demo=client.is_demo),
+            scopes.egress(client.proxy),
+            scopes.account(account or client.api_key, is_key=not account),
+        )
+        self._adopter.meet(owners)
+        # A ban of HTTP must not starve open streams of their pings: they are all the data there is.
+        charges = [owners.gate("streams" if endpoint.method == SEND else "ip")]
+        for cost in price.parts:
+            charges.append(owners.charge(cost, refundable=cost.limit in endpoint.rule.refunds))
         name = f"{venue.name} {endpoint.name}"
         if not endpoint.known:
-            self._log_once(name, price.costs, by_ccxt=bool(client))
-        bill = self._bill(parse_lane(lane) if lane else price.lane, tuple(charges), name)
-        identity = (name, bill, sender)
+            self._log_once(name, price.costs, by_ccxt=client.ccxt_cost is not None)
+        bill = self._bill(parse_lane(lane) if lane else price.lane, tuple(charges), name, venue)
+        identity = (name, client.intent, bill, sender := client.api_key or account)
         return self._calls.get(identity) or _remember(
-            self._calls, identity, Call(endpoint, bill, (environment, sender)), MAX_CACHED
+            self._calls, identity, Call(endpoint, bill, owners, sender), MAX_CACHED
         )
 
-    def _bill(self, lane: Lane, charges: tuple[Charge, ...], what: str) -> Bill:
-        for charge in charges:
-            terms = charge.terms
-            if max(charge.units, 1) > terms.ceilings[lane]:
+    def _bill(
+        self, lane: Lane, charges: tuple[Charge, ...], what: str, venue: Venue | None = None
+    ) -> Bill:
+        if len(charges) > MAX_CHARGES + 1:
+            raise CostTooLarge(
+                f"{what} can never be sent: it charges {len(charges) - 1} counters, and the most "
+                f"is {MAX_CHARGES}. Split the batch."
+            )
+        for charge in charges[1:]:
+            terms, most = charge.terms, charge.terms.ceilings[lane]
+            if venue and venue.rules.limits[charge.limit].each:
+                # A batch that fits the limit but not its lane's share goes alone.
+                most = max(terms.capacity, self._adopter.stated.get(charge.key, 0))
+            if charge.units > most:
+                remedy = "set your tier" if venue and venue.rules.tiers else "raise the capacity"
                 raise CostTooLarge(
                     f"{what} can never be sent: it costs {charge.units} of the limit "
-                    f"{charge.limit}, and the {lane} lane may use {terms.ceilings[lane]} of its "
-                    f"{terms.capacity}. Ask for less, or raise the capacity in paceline.toml."
+                    f"{charge.limit}, and the {lane} lane may use {most} of its "
+                    f"{terms.capacity}. Ask for less, or {remedy} in paceline.toml."
                 )
-        return self._bills.setdefault((lane, charges), Bill(lane, charges, self._flight_ns))
+        return self._bills.get((lane, charges)) or _remember(
+            self._bills, (lane, charges), Bill(lane, charges, self._flight_ns), MAX_CACHED
+        )
 
-    def _log_once(self, name: str, costs: tuple[tuple[str, int], ...], *, by_ccxt: bool) -> None:
+    def _log_once(self, name: str, costs: dict[str, int], *, by_ccxt: bool) -> None:
         if name in self._logged or len(self._logged) >= MAX_CACHED:
             return
         self._logged.add(name)
         if by_ccxt:
-            log.info("%s is not in paceline's tables; ccxt's cost makes it %s.", name, dict(costs))
+            log.info("%s is not in paceline's tables; ccxt's cost makes it %s.", name, costs)
         else:
             log.warning(
                 "%s is not in paceline's tables, so it is charged %s to be safe. "
                 "Give its real cost in paceline.toml.",
                 name,
-                dict(costs),
+                costs,
             )
 
 

@@ -27,12 +27,15 @@ class Desk:
 
     def covered_by(self, cancel: Call, params: Params) -> list[tuple["Permit", bool]]:
         """The open creates that a cancel reaches, each with whether it reaches all of it."""
-        target = cancel.endpoint.venue.orders.named(params)
+        targets = cancel.endpoint.venue.orders.named(params)
         covered = []
         for create in list(self.open):
             call = create.call
             if call.sender == cancel.sender and call.endpoint.book == cancel.endpoint.book:
-                hits = [_reaches(cancel, target, order) for order in create.orders]
+                hits = [
+                    any(_reaches(cancel, target, order) for target in targets)
+                    for order in create.orders
+                ]
                 if any(hits):
                     covered.append((create, all(hits)))
         return covered
@@ -46,7 +49,7 @@ class Desk:
     def is_look_up(self, call: Call, params: Params, now: int) -> bool:
         """Whether this read may be asking what became of a write."""
         venue = call.endpoint.venue
-        key = venue, call.sender, venue.orders.named(params).symbol
+        key = venue, call.sender, venue.orders.named(params)[0].symbol
         left, until = self.unknown.pop(key, (0, 0))
         if left > 1 and now < until:
             self.unknown[key] = left - 1, until
@@ -54,7 +57,8 @@ class Desk:
 
 
 def _reaches(cancel: Call, target: OrderFacts, order: OrderFacts) -> bool:
-    if target.symbol and target.symbol != order.symbol:
+    is_other_symbol = target.symbol and order.symbol not in target.symbol.split(",")
+    if is_other_symbol or target.category != order.category:
         return False
     return (
         order.rests if cancel.action == "cancel_all" else bool(target.client_ids & order.client_ids)

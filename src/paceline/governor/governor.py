@@ -1,26 +1,34 @@
 """The front door: price a request, and hand out a permit for it."""
 
+import copy
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random, SystemRandom
-from typing import Any, Final, TypeVar
+from typing import Any, Final, Self, TypeVar
 
 from paceline.clock import DAY, SECOND, SYSTEM_CLOCK, Clock
 from paceline.config import find_config, load_config, state_location
 from paceline.errors import ConfigError, StateError
 from paceline.governor import retry
+from paceline.governor.adopter import Adopter
 from paceline.governor.catalog import Catalog, Client
 from paceline.governor.context import surroundings
 from paceline.governor.hold import Hold
 from paceline.governor.parts import Parts
 from paceline.governor.permit import Permit
-from paceline.governor.stores import FileStore, Unreachable
+from paceline.governor.scopes import Scopes
+from paceline.governor.stores import FileStore, Unreachable, open_store
+from paceline.governor.stores.container import warn_if_private
+from paceline.governor.stream import Stream
 from paceline.ledger import Lane
-from paceline.rules import Params, Rulebook, take_apart
+from paceline.rules import Headers, Params, Rulebook, as_text, by_lower_name, take_apart
 
 P = TypeVar("P", bound=Permit)
+
+#: A mapping, a list of orders, or the text of a query or a JSON body.
+AnyParams = Params | Sequence[Params] | str | bytes | None
 
 _NO_PARAMS: Final[Params] = {}
 
@@ -42,12 +50,19 @@ class Governor:
         config_file = Path(config) if config else find_config()
         settings = load_config(config_file)
         self.rulebook = Rulebook(settings, str(config_file))
-        self._catalog = Catalog(self.rulebook, settings)
+        self._scopes = Scopes(settings)
+        self._flight_ns = round(settings.flight_s * SECOND)
+        self._clock = clock
         self._random = random or SystemRandom()
-        location = os.fspath(state or state_location())
-        if "://" in location:
-            raise ConfigError("PACELINE_STATE must be a folder: this version has no other store.")
-        self._parts = Parts(FileStore(Path(location).expanduser().absolute(), clock), clock)
+        self._store = open_store(os.fspath(state or state_location()), clock)
+        self._adopter = Adopter(self._store, self._scopes, self._flight_ns)
+        self._become_a_bot()
+
+    def bot(self, name: str) -> Self:
+        """A handle on the same budget that counts as another bot, with a fair share of its own."""
+        other = copy.copy(self)
+        other._become_a_bot()
+        return other
 
     def permit(
         self,
@@ -55,19 +70,24 @@ class Governor:
         method: str,
         path: str,
         *,
-        params: Params | str | bytes | None = None,
+        params: AnyParams = None,
         account: str | None = None,
         lane: str | None = None,
         timeout: float | None = None,
         base_url: str | None = None,
+        headers: Headers | None = None,
     ) -> Permit:
         """Leave to send one request, for `with` or `async with`.
 
         Entering the block waits until every limit has room, or raises `Refused` if that would
         take over *timeout* seconds. *account* names the account, *lane* overrides the inferred
-        lane, and *base_url* tells a testnet or a simulator from production.
+        lane, and *base_url* tells a testnet or a simulator from production. The request's
+        *headers* may tell the account, by its API key, and OKX's demo mode.
         """
-        return self.issue(Permit, venue, method, path, params, account, lane, timeout, base_url)
+        client = self._client(venue, headers) if headers else None
+        return self.issue(
+            Permit, venue, method, path, params, account, lane, timeout, base_url, client
+        )
 
     def attempts(
         self,
@@ -75,11 +95,12 @@ class Governor:
         method: str,
         path: str,
         *,
-        params: Params | str | bytes | None = None,
+        params: AnyParams = None,
         account: str | None = None,
         lane: str | None = None,
         timeout: float | None = None,
         base_url: str | None = None,
+        headers: Headers | None = None,
         retry_on: retry.Errors = OSError,
     ) -> Iterator[Permit]:
         """Permits for one request and its retries: enter each, send, and observe the reply.
@@ -88,7 +109,8 @@ class Governor:
         is also retried after an exception of a type in *retry_on*. A write is retried only if
         the venue refused it, and never once its outcome is unknown.
         """
-        request = (venue, method, path, params, account, lane, timeout, base_url)
+        client = self._client(venue, headers) if headers else None
+        request = (venue, method, path, params, account, lane, timeout, base_url, client)
         return self.retry(request, retry.MAX_ATTEMPTS, retry_on)
 
     def hold(
@@ -99,7 +121,7 @@ class Governor:
         *,
         count: int = 1,
         lease: float = 30,
-        params: Params | str | bytes | None = None,
+        params: AnyParams = None,
         account: str | None = None,
         lane: str | None = None,
         timeout: float | None = None,
@@ -114,15 +136,32 @@ class Governor:
         hold.timeout_ns = one.timeout_ns
         return hold
 
+    def stream(
+        self,
+        venue: str,
+        path: str,
+        *,
+        account: str | None = None,
+        base_url: str | None = None,
+        headers: Headers | None = None,
+        client: Client | None = None,
+    ) -> Stream:
+        """Permits for one WebSocket connection: for its dial, and for each frame that it sends."""
+        path, _, base_url = take_apart(path, None, base_url)
+        client = client or self._client(venue, headers)
+        return Stream(self, self.rulebook.venue(venue), path, account, base_url, client)
+
     def reset(self, venue: str) -> int:
-        """Lift every pause of *venue*, and return how many there were. Usage stays as it is."""
-        name = self.rulebook.venue(venue).name
+        """Forget the pauses and learned rates of *venue*, and count them. Usage stays as it is."""
+        name = self.rulebook.budget_name(venue)
         for _ in range(100):
             try:
                 return self._parts.store.pardon(name)
             except Unreachable:
                 time.sleep(0.02)
-        raise StateError("The shared budget is locked by a stopped process. Resume or end it.")
+        raise StateError(
+            "The shared budget is out of reach: a stopped process holds its lock, or Redis is down."
+        )
 
     def issue(
         self,
@@ -173,3 +212,20 @@ class Governor:
             retry_on,
             self._random,
         )
+
+    def _become_a_bot(self) -> None:
+        self._catalog = Catalog(
+            self.rulebook, self._scopes, self._adopter, self._flight_ns, self._start_work
+        )
+        self._parts = Parts(self._store, self._adopter, self._clock)
+
+    def _start_work(self) -> None:
+        """What a bot needs, and a command that only looks at the budget does not."""
+        if isinstance(self._store, FileStore):
+            warn_if_private(self._store.path)
+
+    def _client(self, venue: str, headers: Headers | None) -> Client:
+        rules, found = self.rulebook.venue(venue).rules, by_lower_name(headers)
+        key = as_text(found.get(rules.key_header.lower(), "")).strip()
+        is_demo = as_text(found.get(rules.demo_header.lower(), "")).strip() == "1"
+        return Client(key or None, None, "private" if key else "public", None, is_demo)

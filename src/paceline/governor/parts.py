@@ -1,9 +1,11 @@
-"""What all of one governor's permits share."""
+"""What all of one bot's permits share."""
 
 import os
 import weakref
 
 from paceline.clock import Clock
+from paceline.governor.adopter import Adopter
+from paceline.governor.brake import Brake
 from paceline.governor.desk import Desk
 from paceline.governor.line import Line
 from paceline.governor.pacer import Pacer
@@ -11,29 +13,29 @@ from paceline.governor.stores import Store
 
 
 class Parts:
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store, adopter: Adopter, clock: Clock) -> None:
         self.store = store
+        self.adopter = adopter
         self.now = clock.uptime_ns
-        self._empty_queues()
+        self.start_afresh()
         _all_parts.add(self)
 
-    def forked(self) -> None:
-        """A child is a new bot. The threads that were waiting did not come with it."""
-        self.store.forked()
-        self._empty_queues()
-
-    def _empty_queues(self) -> None:
+    def start_afresh(self) -> None:
         self.line = Line()
         self.pacer = Pacer()
         self.desk = Desk()
+        self.brake = Brake()
 
 
 _all_parts: weakref.WeakSet[Parts] = weakref.WeakSet()
 
 
 def _after_fork() -> None:
+    """A child is a new bot. The threads that were waiting did not come with it."""
+    for store in {parts.store for parts in _all_parts}:
+        store.forked()
     for parts in list(_all_parts):
-        parts.forked()
+        parts.start_afresh()
 
 
 os.register_at_fork(after_in_child=_after_fork)

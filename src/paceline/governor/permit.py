@@ -12,7 +12,7 @@ from paceline.governor.catalog import Call
 from paceline.governor.parts import Parts
 from paceline.governor.stores import Unreachable
 from paceline.governor.waiting import Claim, Steps, Waiter
-from paceline.ledger import ABANDONED, UNSENT, Outcome, Ticket, Wait
+from paceline.ledger import ABANDONED, UNSENT, Lane, Outcome, Ticket, Turn, Wait
 from paceline.rules import Headers, OrderFacts, Params, Verdict
 
 log = logging.getLogger("paceline")
@@ -39,6 +39,9 @@ class Permit(Claim):
     is_plain = True
     #: Of a retry, the first attempt.
     origin: "Permit | None" = None
+    #: After `force`: the least that it would have waited, and zero if it could have gone.
+    would_wait_ns = 0
+    _is_forced = False
     _settled: Ticket | None = None
     _followers: tuple[Alarm, ...] = ()
 
@@ -52,6 +55,7 @@ class Permit(Claim):
         if not self._take():
             try:
                 self.wait()
+                self._check_brake()
             except BaseException:
                 self.unsent()
                 raise
@@ -61,6 +65,7 @@ class Permit(Claim):
         if not self._take():
             try:
                 await self.wait_async()
+                self._check_brake()
             except BaseException:
                 self.unsent()
                 raise
@@ -91,9 +96,19 @@ class Permit(Claim):
         ticket = self.ticket or self._settled
         if ticket is None:
             raise RuntimeError("observe() belongs inside the permit's `with` block.")
-        self.verdict, outcome, self.retry_after_ns = self.call.reader.read(status, headers, body)
+        call, parts = self.call, self.parts
+        reading = call.reader.read(status, headers, body)
+        self.verdict, outcome, self.retry_after_ns, is_futile, listed = reading
         self.status = status
         self._settle(ticket if self.ticket else (0, ticket[1]), outcome)
+        if outcome.capacities:
+            parts.adopter.note(self.bill, outcome.capacities)
+        if listed:
+            parts.adopter.learn(
+                call.owners, listed, for_everyone=call.endpoint.rule.lane == "market"
+            )
+        if (is_futile or parts.brake.streaks) and self._may_run_away():
+            parts.brake.note(call, self.orders, reading, parts.now())
         if outcome.pause:
             log.warning(
                 "%s was refused with HTTP %s. Every bot now pauses what counts against %r.",
@@ -101,6 +116,19 @@ class Permit(Claim):
                 status,
                 self.bill.charges[outcome.pause.position].limit,
             )
+
+    def force(self) -> None:
+        """Count the request now, room or no room, so that its block is entered with no wait."""
+        store = self.parts.store
+        try:
+            answer = store.reserve(self.bill, None)
+            if isinstance(answer, Wait):
+                self.would_wait_ns = max(1, answer.delay_ns)
+                answer = store.reserve(self.bill, Turn(force=True))
+        except Unreachable:
+            answer = store.borrow(self.bill)
+        # With no row of its own, it is charged when it is settled.
+        self.ticket, self._is_forced = (0, 0) if isinstance(answer, Wait) else answer, True
 
     def unsent(self) -> None:
         """Say that the request will not be sent after all, so that it costs nothing."""
@@ -121,8 +149,11 @@ class Permit(Claim):
         """The way of nearly every request: there is room, and nobody is ahead."""
         parts, call = self.parts, self.call
         if self.ticket or self.waiter:
+            if self._is_forced:
+                return True
             raise RuntimeError("This permit is in use. Ask for one permit for each request.")
         if call.action == "place":
+            self._check_brake()
             parts.desk.open[self] = get_ident()
         elif call.action and parts.desk.open:
             return False
@@ -139,6 +170,13 @@ class Permit(Claim):
             return False
         self.ticket = answer
         return True
+
+    def _may_run_away(self) -> bool:
+        return self.call.action == "place" and self.bill.lane != Lane.EXIT
+
+    def _check_brake(self) -> None:
+        if self.parts.brake.stops and self._may_run_away():
+            self.parts.brake.check(self.call, self.orders, self.parts.now())
 
     def _settle(self, ticket: Ticket, outcome: Outcome | None) -> None:
         parts = self.parts
@@ -179,6 +217,6 @@ class Permit(Claim):
             yield min(left, SECOND // 20)
             covered = parts.desk.covered_by(call, self.params)
             covered = [entry for entry in covered if (entry[0].origin or entry[0]) in earlier]
-        named = call.endpoint.venue.orders.named(self.params).client_ids
+        named = [order.client_ids for order in call.endpoint.venue.orders.named(self.params)]
         caught = {id_ for c in withdrawn for order in c.orders for id_ in order.client_ids}
-        self.is_moot = call.action == "cancel" and bool(named) and named <= caught
+        self.is_moot = call.action == "cancel" and all(ids and ids <= caught for ids in named)

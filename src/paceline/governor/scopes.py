@@ -3,15 +3,44 @@
 import hashlib
 import ipaddress
 import os
-from typing import Final
+from typing import Final, NamedTuple
 from urllib.parse import urlsplit
 
+from paceline.clock import MINUTE
 from paceline.config import Config
 from paceline.errors import ConfigError
-from paceline.rules import Venue
+from paceline.ledger import KEY_BYTES, Charge, Lane, Terms, Window
+from paceline.rules import Cost, Venue
 
 #: Text this long is taken for an API key, not for the name of an account.
 KEY_LENGTH: Final = 32
+_GATE: Final = Terms(Window.ROLLING, MINUTE, 1, (1,) * len(Lane))
+
+
+class Owners(NamedTuple):
+    """Whose counters a request charges. Their keys are VENUE/ENVIRONMENT/OWNER/LIMIT#COUNTER."""
+
+    venue: Venue
+    environment: str
+    ip: str
+    account: str
+
+    def gate(self, name: str = "ip") -> Charge:
+        return Charge(self._key(self.ip, name), "ip", _GATE, 0)
+
+    def charge(self, cost: Cost, *, refundable: bool = False) -> Charge:
+        limit, units, counter = cost
+        owner = self.ip if self.venue.rules.limits[limit].scope == "ip" else self.account
+        key = self._key(owner, f"{limit}#{counter}" if counter else limit)
+        return Charge(key, limit, self.venue.terms(limit), units, refundable)
+
+    def _key(self, owner: str, name: str) -> str:
+        key = f"{self.venue.name}/{self.environment}/{owner}/{name}"
+        packed = key.encode(errors="replace")
+        if len(packed) <= KEY_BYTES and key.isprintable():
+            return key
+        start = packed[: KEY_BYTES - 17].decode(errors="ignore")
+        return f"{''.join(filter(str.isprintable, start))}~{_digest(key)}"
 
 
 class Scopes:
@@ -34,12 +63,16 @@ class Scopes:
             return _digest(self._accounts[text])
         return _digest("" if is_key or len(text) >= KEY_LENGTH else text.lower())
 
+    def named_accounts(self) -> set[str]:
+        return {_digest(name) for name in ("", *self._accounts.values())}
+
     def egress(self, proxy: str | None) -> str:
         return _digest(_exit_of(proxy) if proxy else self._egress.lower())
 
-    def environment(self, venue: Venue, base_url: str | None) -> str:
+    def environment(self, venue: Venue, base_url: str | None, *, is_demo: bool = False) -> str:
+        otherwise = "demo" if is_demo else "production"
         if not base_url:
-            return "production"
+            return otherwise
         try:
             parts = urlsplit(base_url if "//" in base_url else f"//{base_url}")
             host, port = (parts.hostname or "").rstrip("."), parts.port
@@ -47,7 +80,7 @@ class Scopes:
             raise ConfigError("base_url is not a URL. Give one like https://HOST.") from None
         if _is_loopback(host):
             return f"loopback:{port or (443 if parts.scheme == 'https' else 80)}"
-        return venue.environment(host) or "production"
+        return venue.environment(host) or otherwise
 
 
 def _exit_of(proxy: str) -> str:

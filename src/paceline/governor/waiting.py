@@ -32,9 +32,9 @@ _REASONS: Final = {
     Cause.YIELDING: "more urgent requests are waiting for the limit {limit}",
     Cause.PROBING: "it waits for a first reply to show how much of the limit {limit} is used",
     Cause.RAMPING: "traffic is still ramping up after a refusal",
-    Cause.UNREACHABLE: "the shared budget is locked by a stopped process, or has no free row",
+    Cause.UNREACHABLE: "the shared budget is out of reach (a stopped process, or Redis is down)",
     Cause.FULL: "the limit {limit} has no room for the {lane} lane",
-    Cause.DAMAGED: "the shared budget was damaged, and counts as spent",
+    Cause.DAMAGED: "the shared budget was damaged or lost, and counts as spent",
     Cause.PAUSED: "the venue refused a request and told us to stop ({limit})",
 }
 

@@ -1,13 +1,16 @@
 """Costs that depend on a request's parameters. What cannot be read costs the most."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Final
 
 import msgspec
 
 from paceline.rules.schema import CostRule
 
 Params = Mapping[str, Any]
+
+#: The name under which a body that is a bare list stands among the parameters.
+WHOLE_BODY: Final = "[]"
 
 
 def units_of(cost: int | CostRule, params: Params) -> int:
@@ -35,11 +38,16 @@ def parameters_of(cost: int | CostRule) -> Iterator[str]:
 def as_list(value: object) -> list[Any]:
     """A list parameter, given either as a list or as the JSON text that goes on the wire."""
     if isinstance(value, str):
-        try:
-            return msgspec.json.decode(value, type=list)
-        except (msgspec.MsgspecError, RecursionError, UnicodeError):
-            return []
+        value = from_json(value)
     return list(value) if isinstance(value, list | tuple) else []
+
+
+def from_json(text: str | bytes) -> Any:
+    """None if it is not JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        return None
 
 
 def _as_number(value: Any) -> int:

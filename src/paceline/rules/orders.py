@@ -3,63 +3,50 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from paceline.rules.costs import Params, as_list
+from paceline.rules.conditions import AnyOf
+from paceline.rules.costs import WHOLE_BODY, Params, as_list
 from paceline.rules.schema import OrderFields
 
 
 class OrderFacts(NamedTuple):
     symbol: str
     client_ids: frozenset[str]
+    #: Tells apart books that share a symbol, such as spot and futures.
+    category: str = ""
     rests: bool = True
-
-
-class _AnyOf:
-    def __init__(self, conditions: Iterable[str]) -> None:
-        self._conditions = [
-            [(name, value.lower()) for name, value in (pair.split("=") for pair in text.split("&"))]
-            for text in conditions
-        ]
-        self.parameters = {name for condition in self._conditions for name, _ in condition}
-
-    def __call__(self, params: Params) -> bool:
-        return any(
-            all(str(params.get(name)).lower() == value for name, value in condition)
-            for condition in self._conditions
-        )
 
 
 class OrderReader:
     def __init__(self, fields: OrderFields) -> None:
         self._fields = fields
-        self._is_exit = _AnyOf(fields.exit_when)
-        self._never_rests = _AnyOf(fields.never_rest_when)
-        #: The parameters on which `is_exit` depends.
-        self.lane_parameters = self._is_exit.parameters | ({fields.batch} - {""})
+        self._is_exit = AnyOf(fields.exit_when)
+        self._never_rests = AnyOf(fields.never_rest_when)
+        #: The parameters that may hold a batch, and those on which `is_exit` depends.
+        self.batch_parameters = {fields.batch, WHOLE_BODY} - {""}
+        self.lane_parameters = self._is_exit.parameters | self.batch_parameters
 
     def is_exit(self, params: Params) -> bool:
-        return all(map(self._is_exit, self._items(params)))
+        return all(map(self._is_exit, self.items(params)))
 
     def placed(self, params: Params) -> list[OrderFacts]:
         return [
-            OrderFacts(
-                self._symbol(item),
-                _client_ids(item, self._fields.placed_as),
-                not self._never_rests(item),
-            )
-            for item in self._items(params)
+            self._facts(item, self._fields.placed_as, rests=not self._never_rests(item))
+            for item in self.items(params)
         ]
 
-    def named(self, params: Params) -> OrderFacts:
-        return OrderFacts(self._symbol(params), _client_ids(params, self._fields.named_by))
+    def named(self, params: Params) -> list[OrderFacts]:
+        return [self._facts(item, self._fields.named_by) for item in self.items(params)]
 
-    def _items(self, params: Params) -> list[Params]:
-        batch = as_list(params.get(self._fields.batch))
-        return [item for item in batch if isinstance(item, Mapping)] or [params]
+    def items(self, params: Params) -> list[Params]:
+        """The members of a batch, each with the parameters around it, or else the request."""
+        batch = as_list(params.get(WHOLE_BODY) or params.get(self._fields.batch))
+        return [{**params, **item} for item in batch if isinstance(item, Mapping)] or [params]
 
-    def _symbol(self, params: Params) -> str:
-        return str(params.get(self._fields.symbol) or "").upper()
-
-
-def _client_ids(params: Params, names: Iterable[str]) -> frozenset[str]:
-    values = (params[name] for name in names if params.get(name))
-    return frozenset(str(each) for value in values for each in as_list(value) or [value])
+    def _facts(self, item: Params, id_names: Iterable[str], *, rests: bool = True) -> OrderFacts:
+        values = (item[name] for name in id_names if item.get(name))
+        return OrderFacts(
+            str(item.get(self._fields.symbol) or "").upper(),
+            frozenset(str(each) for value in values for each in as_list(value) or [value]),
+            str(item.get(self._fields.category) or "").lower(),
+            rests,
+        )

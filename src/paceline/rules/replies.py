@@ -8,8 +8,10 @@ from typing import Any, Final, NamedTuple
 
 from paceline.clock import DAY, MILLISECOND, SECOND
 from paceline.ledger import Fate, Outcome, Pause
-from paceline.rules.schema import ReplyRule
-from paceline.rules.venue import Endpoint
+from paceline.rules.endpoint import Endpoint
+from paceline.rules.listings import learn_aliases, listed_capacities
+from paceline.rules.schema import THIS_ENDPOINT, Limit, ReplyRule
+from paceline.rules.venue import Venue
 
 Headers = Mapping[str, Any] | Mapping[bytes, Any] | Iterable[tuple[Any, Any]]
 
@@ -17,6 +19,9 @@ Headers = Mapping[str, Any] | Mapping[bytes, Any] | Iterable[tuple[Any, Any]]
 BODY_LIMIT: Final = 16_384
 #: A usage figure this many times its limit, or more, is not believed.
 ABSURD: Final = 100
+_SUCCESS_CODES: Final = {"0", "200"}
+#: Venues give a failed item of a batch an empty order id, or none.
+_ACCEPTED_ORDER: Final = re.compile(r'"ord(er)?Id"\s*:\s*"?\w')
 _PLAIN_HTTP: Final = (
     ReplyRule("limited", status=(418, 429)),
     ReplyRule("unknown", status=(408, *range(500, 600))),
@@ -34,54 +39,111 @@ class Verdict(Enum):
 class Reading(NamedTuple):
     verdict: Verdict
     outcome: Outcome
-    retry_after_ns: int
+    retry_after_ns: int = 0
+    #: Whether it was rejected for a cause that resending will not cure.
+    is_futile: bool = False
+    #: The capacities that it lists, by limit.
+    listed: Mapping[str, int] | None = None
+
+
+class _Meter:
+    """The headers in which replies state one counter's figures."""
+
+    def __init__(self, venue: Venue, limit: Limit, position: int) -> None:
+        self.position = position
+        self._withheld = venue.withheld
+        self._limit = limit
+        self._usage = limit.header.lower()
+        self._remaining = limit.remaining_header.lower()
+        self._capacity = limit.capacity_header.lower()
+        self._absurd = max(ABSURD * limit.capacity, 1_000_000)
+
+    def read(self, headers: dict[str, Any]) -> tuple[int | None, int | None]:
+        """The usage, less any share that is withheld for other programs, and the capacity."""
+        usage = _number(headers.get(self._usage))
+        capacity = self._capacity and _number(headers.get(self._capacity))
+        if self._remaining and (remaining := _number(headers.get(self._remaining))) is not None:
+            if usage is None:
+                usage = (capacity or self._limit.capacity) - remaining
+            else:
+                capacity = capacity or usage + remaining
+        capacity = capacity if capacity and 0 < capacity < self._absurd else None
+        if usage is None or not 0 <= usage < self._absurd:
+            return None, capacity
+        return max(0, usage - self._withheld(capacity or self._limit.capacity)), capacity
 
 
 class ReplyReader:
     """Reads the replies to one bill, whose charges are for *limits* in that order."""
 
     def __init__(self, endpoint: Endpoint, limits: Sequence[str]) -> None:
-        rules = endpoint.venue.rules
-        self._positions = {limit: position for position, limit in enumerate(limits)}
-        self._usage_headers = [
-            (limit.header.lower(), position, max(ABSURD * limit.capacity, 1_000_000))
-            for name, position in self._positions.items()
-            if (limit := rules.limits.get(name)) and limit.header and endpoint.rule.trust_headers
+        self._venue = venue = endpoint.venue
+        rules = venue.rules
+        self._positions = {limit: limits.index(limit) for limit in limits}
+        self._meters = [
+            _Meter(venue, rules.limits[name], position)
+            for position, name in enumerate(limits)
+            if position and endpoint.rule.trust_headers and venue.terms(name).reported
         ]
+        if own := [name for name in endpoint.rule.costs if name in limits]:
+            self._positions[THIS_ENDPOINT] = self._positions[own[0]]
         self._rules = [
-            rule for rule in (*rules.replies.values(), *_PLAIN_HTTP) if rule.stops in limits
+            rule
+            for rule in (*rules.replies.values(), *_PLAIN_HTTP)
+            if rule.stops in self._positions
         ]
-        self._is_write = endpoint.is_write
-        self._codes = _field(rules.code_field, r'"?(-?\d{1,12})')
-        self._clock = endpoint.rule.clock_field and _field(endpoint.rule.clock_field, r"(\d{13})\b")
+        self._lists = endpoint.rule.lists
+        self._reads_all = endpoint.is_write or self._lists
+        self._codes = _field(rules.code_fields, r'"?(-?\d{1,12})')
+        clock_field = endpoint.rule.clock_field
+        self._clock = clock_field and _field([clock_field], r"(\d{13})\b")
         self._ban_end = rules.ban_ends_after and re.compile(
-            re.escape(rules.ban_ends_after) + r"\s*(\d{13})\b"
+            rf"(?:{'|'.join(map(re.escape, rules.ban_ends_after))})\s*(\d{{13}})\b"
         )
 
     def read(self, status: int, headers: Headers | None, body: bytes | str | None) -> Reading:
-        found = _lower_case(headers)
-        usage = {
-            position: figure
-            for header, position, absurd in self._usage_headers
-            if header in found and 0 <= (figure := _number(found[header])) < absurd
-        }
+        found = by_lower_name(headers)
+        usage, capacities = {}, {}
+        for meter in self._meters:
+            used, capacity = meter.read(found)
+            if used is not None:
+                usage[meter.position] = used
+            if capacity:
+                capacities[meter.position] = capacity
         is_2xx = 200 <= status < 300
         text = ""
-        if body and (len(body) <= 512 or self._is_write or not is_2xx):
+        if body and (len(body) <= 512 or self._reads_all or not is_2xx):
             start = body[:BODY_LIMIT]
             text = start if isinstance(start, str) else str(start, errors="replace")
         venue_time = self._venue_time(found, text)
-        codes = set(self._codes.findall(text)) - {"0", "200"}
+        all_codes = set(self._codes.findall(text))
+        codes = all_codes - _SUCCESS_CODES
         if is_2xx and not codes:
-            return Reading(Verdict.OK, Outcome(Fate.SUCCEEDED, usage, venue_time), 0)
+            outcome = Outcome(Fate.SUCCEEDED, usage, venue_time, None, capacities)
+            if self._lists and body:
+                return Reading(Verdict.OK, outcome, listed=self._read_listing(text, body))
+            return Reading(Verdict.OK, outcome)
 
         retry_after = _retry_after(found.get("retry-after"), venue_time)
-        rule = next((rule for rule in self._rules if _matches(rule, status, codes, text)), None)
-        verdict = Verdict(rule.verdict) if rule else Verdict.REJECTED
-        pause = self._pause(rule, retry_after, text) if rule and rule.verdict == "limited" else None
-        if is_2xx and verdict is not Verdict.UNKNOWN and text.lstrip().startswith("["):
+        rules = [rule for rule in self._rules if _matches(rule, status, codes, text)]
+        verdict = Verdict(rules[0].verdict) if rules else Verdict.REJECTED
+        pause = None
+        # One item of a batch may be refused for our rate, whatever became of the others.
+        if refusal := next((r for r in rules[: len(codes) or 1] if r.verdict == "limited"), None):
+            pause = self._pause(refusal, retry_after, found, text)
+            pause = pause._replace(status=status, code=_cause(refusal, codes))
+        is_partial = is_2xx and (codes != all_codes or text.lstrip().startswith("["))
+        if is_partial and verdict is not Verdict.UNKNOWN:
             verdict = Verdict.REJECTED  # Other items of the batch may have gone through.
-        return Reading(verdict, Outcome(Fate.ANSWERED, usage, venue_time, pause), retry_after)
+        is_futile = bool(rules) and rules[0].futile and not _ACCEPTED_ORDER.search(text)
+        outcome = Outcome(Fate.ANSWERED, usage, venue_time, pause, capacities)
+        return Reading(verdict, outcome, retry_after, is_futile)
+
+    def _read_listing(self, text: str, body: bytes | str) -> dict[str, int] | None:
+        if self._lists == "limits":
+            return listed_capacities(self._venue, text)
+        learn_aliases(self._venue, body)
+        return None
 
     def _venue_time(self, headers: dict[str, Any], text: str) -> tuple[int, int] | None:
         if "age" in headers:  # It came from a cache.
@@ -89,24 +151,32 @@ class ReplyReader:
         if self._clock and (match := self._clock.search(text)):
             time = int(match[1]) * MILLISECOND
             return (time, time + MILLISECOND) if _is_plausible(time) else None
-        time = _http_date(_text(headers.get("date", "")))
+        time = _http_date(as_text(headers.get("date", "")))
         return (time, time + SECOND) if time else None
 
-    def _pause(self, rule: ReplyRule, retry_after: int, text: str) -> Pause:
+    def _pause(
+        self, rule: ReplyRule, retry_after: int, headers: dict[str, Any], text: str
+    ) -> Pause:
         position = self._positions[rule.stops]
         match = self._ban_end and self._ban_end.search(text)
-        ban_end = int(match[1]) * MILLISECOND if match else 0
+        reset = _number(headers.get(self._venue.rules.reset_header.lower())) or 0
+        ban_end = int(match[1]) * MILLISECOND if match else reset * SECOND
         ban_end = ban_end if _is_plausible(ban_end) else 0
         if retry_after:
             return Pause(position, retry_after, ban_end)
         if rule.until_end_of in self._positions:
             return Pause(position, SECOND, ban_end, self._positions[rule.until_end_of])
-        return Pause(position, round(rule.pause_s * SECOND), ban_end)
+        repeat_ns = round((rule.repeat_pause_s or 0) * SECOND)
+        return Pause(position, round(rule.pause_s * SECOND), ban_end, repeat_ns=repeat_ns)
 
 
-def _field(name: str, value: str) -> re.Pattern[str]:
+def _field(names: Iterable[str], value: str) -> re.Pattern[str]:
     # A search, not a parse: the body may be cut short, or be a firewall's HTML.
-    return re.compile(rf'"{re.escape(name)}"\s*:\s*{value}')
+    return re.compile(rf'"(?:{"|".join(map(re.escape, names))})"\s*:\s*{value}')
+
+
+def _cause(rule: ReplyRule, codes: set[str]) -> int:
+    return int(min(codes & set(map(str, rule.code)) or codes, default=0))
 
 
 def _matches(rule: ReplyRule, status: int, codes: set[str], text: str) -> bool:
@@ -118,25 +188,25 @@ def _matches(rule: ReplyRule, status: int, codes: set[str], text: str) -> bool:
     )
 
 
-def _lower_case(headers: Any) -> dict[str, Any]:
+def by_lower_name(headers: Any) -> dict[str, Any]:
     pairs = headers.items() if hasattr(headers, "items") else headers or ()
-    return {(name if type(name) is str else _text(name)).lower(): value for name, value in pairs}
+    return {(name if type(name) is str else as_text(name)).lower(): value for name, value in pairs}
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def _number(value: Any) -> int:
+def _number(value: Any) -> int | None:
     try:
-        return int(value)
+        return None if value is None else int(value)
     except (TypeError, ValueError, OverflowError):
-        return -1
+        return None
 
 
 def _retry_after(value: object, venue_time: tuple[int, int] | None) -> int:
     """Nanoseconds, from either of HTTP's two forms; zero if the header is missing or garbled."""
-    text = _text(value).strip()
+    text = as_text(value).strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text):
         delay = round(float(text) * SECOND)
     elif venue_time and (until := _http_date(text)):

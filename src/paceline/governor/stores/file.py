@@ -36,7 +36,7 @@ class _Replaced(Exception):
 
 class FileStore:
     def __init__(self, path: Path, clock: Clock) -> None:
-        self._path = path
+        self.path = path
         self._clock = clock
         self._uptime_ns = clock.uptime_ns
         self._was_used = False
@@ -92,7 +92,7 @@ class FileStore:
         self._start()
 
     def _start(self) -> None:
-        self._folder = Folder(self._path, self._clock)
+        self._folder = Folder(self.path, self._clock)
         self._allowance = Allowance()
         self._backlog: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
         self._courier = threading.Lock()
@@ -181,7 +181,7 @@ class FileStore:
 
     def _reattach(self, stale: Folder) -> None:
         if self._folder is stale:
-            self._folder = Folder(self._path, self._clock)
+            self._folder = Folder(self.path, self._clock)
 
     def _defer(self, action: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         self._backlog.append((action, arguments))
