@@ -1,12 +1,14 @@
 """The real script in a real Redis, on virtual time and with no thread."""
 
 import itertools
+from unittest import mock
 
 from paceline.clock import SECOND, Clock
 from paceline.governor.stores.redis import RedisStore
 from paceline.governor.stores.redis.script import SOURCE
 from paceline.governor.stores.redis.session import LINGER
 from tests.redis_server import shared_server
+from tests.virtual import World
 
 TEST_OPERATIONS = """
   sweep = seats.sweep,
@@ -118,6 +120,21 @@ class _Timers:
     def dismiss(self):
         if self._loop:
             self._next_beat.cancel()
+
+
+class RedisWorld(World):
+    """A `World` whose bots share a Redis."""
+
+    def __init__(self, *arguments, **settings):
+        super().__init__(*arguments, **settings)
+        self.redis = VirtualRedis(self.true_ns)
+
+    def store(self):
+        return self.redis.store(self.clock, self.loop)
+
+    def bot(self, *arguments, **options):
+        with mock.patch("paceline.governor.governor.open_store", return_value=self.store()):
+            return super().bot(*arguments, **options)
 
 
 class RedisLedger:

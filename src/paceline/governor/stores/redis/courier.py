@@ -26,7 +26,8 @@ class Courier:
         self.has_tried = threading.Event()
         self._session = session
         self._witness = witness
-        self._unstarted = [threading.Thread(target=self._run, name="paceline-redis", daemon=True)]
+        self._thread = threading.Thread(target=self._run, name="paceline-redis", daemon=True)
+        self._unstarted = [self._thread]
         self._is_dismissed = False
         # The process is ending, so errands cannot wait for a thread.
         self._is_too_late = False
@@ -49,6 +50,10 @@ class Courier:
         """Deliver what is left, and end. The garbage collector calls this, from anywhere."""
         self._is_dismissed = True
         self._session.alarm.ring()
+
+    def wait_for_end(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
 
     def forked(self) -> None:
         atexit.unregister(self._see_off)

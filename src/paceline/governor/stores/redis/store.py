@@ -14,7 +14,7 @@ from paceline.governor.stores.base import Unreachable
 from paceline.governor.stores.redis import wire
 from paceline.governor.stores.redis.address import Address
 from paceline.governor.stores.redis.breather import Breather
-from paceline.governor.stores.redis.channel import Errand
+from paceline.governor.stores.redis.channel import BATCH, Errand
 from paceline.governor.stores.redis.courier import Courier
 from paceline.governor.stores.redis.script import SOURCE
 from paceline.governor.stores.redis.session import PATIENCE, Session
@@ -70,10 +70,11 @@ class RedisStore:
         if session.flights.pop(ticket[0], None) is None:
             ticket = session.next_number(), ticket[1]  # Not ours to end, so it is charged anew.
         errand = Errand(bill, ticket, outcome, self._uptime_ns())
+        backlog = session.channel.backlog
         if outcome is None or outcome.pause is None:
-            session.channel.backlog.append(errand)
+            backlog.append(errand)
         else:
-            session.channel.backlog.appendleft(errand)
+            backlog.insert(BATCH - 1, errand)  # Into the very next call.
             self._memory.hear_pause(bill, outcome.pause)
             with contextlib.suppress(Unreachable):
                 session.run(session.beat)
@@ -110,6 +111,11 @@ class RedisStore:
         self._session.close()
         self._memory.listed, self._memory.unlisted = self._memory.bans(), {}
         self._start()
+
+    def close(self) -> None:
+        """Deliver what is left and disconnect now, not when the store is garbage."""
+        self._dismiss()
+        self._courier.wait_for_end()
 
     def _start(self) -> None:
         self._session = Session(
