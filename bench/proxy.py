@@ -15,7 +15,7 @@ import httptools
 
 from paceline.demo.processes import Child
 from tests.guard import sitecustomize as guard
-from tests.proxy.rig import ProxyProcess
+from tests.proxy.rig import ONE_AT_A_TIME, ProxyProcess
 
 ROUNDS, CALLS, WAITING = 10, 300, 5000
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
@@ -23,7 +23,6 @@ ROOMY = "".join(
     f"[venues.binance.limits.{limit}]\ncapacity = 1_000_000_000\n"
     for limit in ("weight", "raw_requests", "orders_10s", "orders_1d")
 )
-ONE_AT_A_TIME = '[venues.binance.limits.raw_requests]\nwindow = "cap"\ncapacity = 2\n'
 GUARDED = {
     "PYTHONPATH": os.pathsep.join(
         map(str, (Path(guard.__file__).parent, Path(__file__).parents[1]))

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from paceline.cli.connect import connect
 from paceline.cli.cost import cost
 from paceline.cli.demo import demo
+from paceline.cli.proxy import proxy
 from paceline.cli.reset import reset
 from paceline.cli.sim import sim
 from paceline.errors import PacelineError
@@ -18,7 +20,7 @@ app = typer.Typer(
 )
 
 
-for command in (demo, sim, cost, reset):
+for command in (demo, sim, proxy, connect, cost, reset):
     app.command()(command)
 
 

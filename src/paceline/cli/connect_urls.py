@@ -6,7 +6,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from paceline.adapters.ccxt_urls import rewritten
+from paceline.config import Config
 from paceline.proxy.answers import Rejected
+from paceline.proxy.profiles import load_profiles
 from paceline.proxy.routes import Router
 from paceline.rules import Rulebook
 
@@ -23,8 +25,9 @@ class Target:
         self.token = token
         #: What the user should know, besides the config.
         self.notes: list[str] = []
-        self._router = Router(rulebook)
-        hosts = self._router.profiles[venue].hosts
+        # With no config: a client's usual host stands for whatever the user has put in its place.
+        self._router = Router(Rulebook(Config()))
+        hosts = load_profiles(rulebook)[venue].hosts
         self._names = {_origin(url): name for name, url in hosts.items()}
 
     def url(self, real: str, *, with_bot: bool = False, is_live: bool = True) -> str:

@@ -14,8 +14,9 @@ from paceline.proxy import answers
 from paceline.proxy.access import check_access
 from paceline.proxy.asgi import Headers, Message, Receive, Send, read_body, read_headers, write
 from paceline.proxy.bots import Bot, Bots
-from paceline.proxy.forwarder import Forwarder, Request
+from paceline.proxy.forwarder import Forwarder
 from paceline.proxy.lobby import Lobby
+from paceline.proxy.request import Request
 from paceline.proxy.routes import Route, Router
 from paceline.proxy.streams import Relay
 
@@ -29,7 +30,6 @@ class Settings(NamedTuple):
     token: str | None = None
     observe_only: bool = False
     max_waiting: int = 10_000
-    upstream_timeout_s: float = UPSTREAM_TIMEOUT_S
 
     def __repr__(self) -> str:
         return "Settings(...)"
@@ -41,7 +41,7 @@ class Proxy:
         self._clock = clock
         self._router = Router(governor.rulebook, settings.upstreams)
         self._bots = Bots(governor, clock)
-        self._http = HttpClient(settings.upstream_timeout_s)
+        self._http = HttpClient(UPSTREAM_TIMEOUT_S)
         self.lobby = Lobby(settings.max_waiting)
         self._forwarder = Forwarder(
             self._http, self.lobby, clock, observe_only=settings.observe_only
@@ -55,7 +55,11 @@ class Proxy:
                 await self._serve_stream(scope, receive, send)
             return
         try:
-            reply = await self._answer(scope, receive)
+            if page := self.pages.get(scope["path"]):
+                self._let_in(scope)
+                reply = page()
+            else:
+                reply = await self._forwarder.forward(await self._read(scope, receive))
         except PacelineError as error:
             reply = answers.rejected(error)
         await write(reply, send)
@@ -63,15 +67,12 @@ class Proxy:
     async def close(self) -> None:
         await self._http.close()
 
-    async def _answer(self, scope: Message, receive: Receive) -> Reply:
+    async def _read(self, scope: Message, receive: Receive) -> Request:
         headers, path, query = self._let_in(scope)
-        if page := self.pages.get(path):
-            return page()
-        method = scope["method"]
+        caller, method = scope["state"]["caller"], scope["method"]
         route, endpoint = self._router.http(method, path)
         bot, body = self._bot(route, headers), await read_body(headers, receive)
-        request = Request(bot, route, endpoint, method, query, headers, body, receive)
-        return await self._forwarder.forward(request)
+        return Request(caller, bot, route, endpoint, method, query, headers, body)
 
     async def _serve_stream(self, scope: Message, receive: Receive, send: Send) -> None:
         await receive()  # The announcement of the connection.

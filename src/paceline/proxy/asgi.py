@@ -1,6 +1,7 @@
 """Between ASGI's messages and ours."""
 
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any, Final
 
 from paceline.net.http import Reply
@@ -25,7 +26,13 @@ _NOT_FORWARDED: Final = _HOP | {"host", "accept-encoding", "expect", "origin", "
 
 
 def read_headers(scope: Message) -> Headers:
-    return {name.decode().lower(): value.decode("latin-1") for name, value in scope["headers"]}
+    return {_name(name): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+@lru_cache(maxsize=256)
+def _name(raw: bytes) -> str:
+    """Cached, so that thousands of waiting requests share one copy."""
+    return raw.decode().lower()
 
 
 def for_the_venue(headers: Headers) -> Headers:
@@ -43,7 +50,7 @@ async def read_body(headers: Headers, receive: Receive) -> bytes:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise Rejected(400, "The caller left before its request was whole.")
-        body += message["body"]
+        body += bytes(message["body"])
         if not message["more_body"] and len(body) <= MAX_BODY_BYTES:
             return body
     raise Rejected(413, f"A request body may have at most {MAX_BODY_BYTES:,} bytes.")

@@ -2,82 +2,23 @@
 
 import logging
 from collections.abc import Hashable
-from typing import Final, NamedTuple
+from typing import Final
 
 from paceline.clock import Clock
 from paceline.errors import CostTooLarge, PacelineError, Refused
-from paceline.governor import Permit
 from paceline.ledger import Lane
 from paceline.net.http import HttpClient, NoAnswer, Reply
 from paceline.proxy import answers, lifetime
-from paceline.proxy.answers import Fields
-from paceline.proxy.asgi import Headers, Receive, for_the_venue
-from paceline.proxy.bots import Bot
-from paceline.proxy.cache import Cache, are_closed
+from paceline.proxy.cache import Cache
 from paceline.proxy.lobby import Lobby, Wait
 from paceline.proxy.merging import Flight, identity
-from paceline.proxy.routes import Route
-from paceline.rules import Endpoint, Verdict, take_apart
+from paceline.proxy.request import Request
+from paceline.rules import Verdict
 
 log = logging.getLogger("paceline")
 
 SHARED: Final = "x-paceline-shared"
 WOULD_WAIT: Final = "x-paceline-would-wait-ms"
-
-
-class Request(NamedTuple):
-    bot: Bot
-    route: Route
-    endpoint: Endpoint
-    method: str
-    query: str
-    headers: Headers
-    body: bytes
-    receive: Receive
-
-
-class Errand:
-    """A request as it will be sent, and what it says."""
-
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.bot, self.route = request.bot, request.route
-        self.profile = request.route.profile
-        self.url = request.route.url_with(request.query)
-        self.headers = for_the_venue(request.headers)
-        self.timeout_s = lifetime.client_timeout_s(self.profile, request.headers)
-        self.fields: Fields = take_apart(f"/?{request.query}", request.body, None)[1]
-        self.is_instruments = request.endpoint.rule.first
-        self.is_cacheable = self.is_instruments or self.route.path in self.profile.candles.paths
-
-    @property
-    def is_public_read(self) -> bool:
-        request, rule = self.request, self.request.endpoint.rule
-        return (
-            request.method == "GET"
-            and request.endpoint.known
-            and rule.lane == "market"
-            and not rule.clock_field  # Clients time these calls to set their clocks.
-            and not request.body
-            and not lifetime.is_signed(self.profile.signing, self.fields, self.headers)
-            and "no-cache" not in self.headers.get("cache-control", "")
-        )
-
-    def permit(self, timeout_s: float) -> Permit:
-        return self.bot.governor.permit(
-            self.route.venue,
-            self.request.method,
-            self.route.path,
-            params=self.fields,
-            headers=self.headers,
-            timeout=timeout_s,
-            base_url=self.route.base_url,
-        )
-
-    def keep_s(self, reply: Reply) -> float:
-        if self.is_instruments:
-            return self.profile.instruments_s
-        return self.profile.candles_s if are_closed(self.profile.candles, self.fields, reply) else 0
 
 
 class Forwarder:
@@ -90,55 +31,54 @@ class Forwarder:
         self._flights: dict[Hashable, Flight] = {}
 
     async def forward(self, request: Request) -> Reply:
-        errand = Errand(request)
         if self._observe_only:
-            return await self._observe(errand)
-        if not errand.is_public_read:
-            return await self._govern(errand, self._new_flight(request))
-        ignoring = errand.profile.key_header if errand.is_cacheable else ""
-        key = identity(errand.url, errand.headers, ignoring)
+            return await self._observe(request)
+        if not request.is_public_read:
+            return await self._govern(request, self._new_flight(request))
+        # Some clients add their key to every call, but it means nothing to these.
+        ignoring = request.endpoint.venue.rules.key_header.lower() if request.is_cacheable else ""
+        key = identity(request.url, request.headers, ignoring)
         now_ns = self._clock.uptime_ns()
-        if errand.is_cacheable and (reply := self._cache.get(key, now_ns)):
-            errand.bot.tally.cached += 1
+        if request.is_cacheable and (reply := self._cache.get(key, now_ns)):
+            request.bot.tally.cached += 1
             return _marked(reply, SHARED, "cached")
         # Whoever joins a flight shares its wait, so the two must be equally patient.
-        flight = self._flights.get((key, errand.timeout_s))
+        flight = self._flights.get((key, request.timeout_s))
         if flight and flight.is_joinable(now_ns) and not self._lobby.is_full_for(Lane.MARKET):
-            return await self._follow(errand, flight)
-        return await self._lead(errand, key)
+            return await self._follow(request, flight)
+        return await self._lead(request, key)
 
     def _new_flight(self, request: Request) -> Flight:
-        return Flight(Wait(self._lobby, request.receive, len(request.body) + len(request.query)))
+        return Flight(Wait(self._lobby, request.caller, len(request.body) + len(request.url)))
 
-    async def _lead(self, errand: Errand, key: Hashable) -> Reply:
-        flight, reply = self._new_flight(errand.request), None
-        is_listed = not self._lobby.is_full_for(Lane.MARKET)
-        if is_listed:
-            self._flights[key, errand.timeout_s] = flight
+    async def _lead(self, request: Request, key: Hashable) -> Reply:
+        flight, reply = self._new_flight(request), None
+        if not self._lobby.is_full_for(Lane.MARKET):
+            self._flights[key, request.timeout_s] = flight
         try:
-            reply = await self._govern(errand, flight, key if errand.is_cacheable else None)
+            reply = await self._govern(request, flight, key if request.is_cacheable else None)
             return reply
         finally:
             flight.land(reply)
-            if self._flights.get((key, errand.timeout_s)) is flight:
-                del self._flights[key, errand.timeout_s]
+            if self._flights.get((key, request.timeout_s)) is flight:
+                del self._flights[key, request.timeout_s]
 
-    async def _follow(self, errand: Errand, flight: Flight) -> Reply:
+    async def _follow(self, request: Request, flight: Flight) -> Reply:
         try:
-            with Wait(self._lobby, errand.request.receive):
+            with Wait(self._lobby, request.caller):
                 reply = await flight.join()
         except Refused as refusal:
-            return _refused(errand, refusal)
+            return _refused(request, refusal)
         if reply is None:
-            return await self.forward(errand.request)
-        errand.bot.tally.merged += 1
+            return await self.forward(request)
+        request.bot.tally.merged += 1
         return _marked(reply, SHARED, "merged")
 
-    async def _govern(self, errand: Errand, flight: Flight, cache_key: Hashable = None) -> Reply:
-        profile, wall_ns = errand.profile, self._clock.wall_ns()
-        permit = errand.permit(
+    async def _govern(self, request: Request, flight: Flight, cache_key: Hashable = None) -> Reply:
+        profile, wall_ns = request.profile, self._clock.wall_ns()
+        permit = request.permit(
             lifetime.wait_limit_s(
-                profile.signing, errand.timeout_s, errand.fields, errand.headers, wall_ns
+                profile.signing, request.timeout_s, request.fields, request.headers, wall_ns
             )
         )
         if is_full := self._lobby.is_full_for(permit.bill.lane):
@@ -149,56 +89,55 @@ class Forwarder:
                     flight.wait.end()
                     if permit.is_moot:
                         permit.unsent()
-                        return answers.already_withdrawn(profile, errand.fields)
+                        return answers.already_withdrawn(profile, request.fields)
                     flight.sent_ns = self._clock.uptime_ns()
-                    reply = await self._send(errand)
+                    reply = await self._send(request)
                     permit.observe(*reply)
         except NoAnswer as failure:
-            return _unanswered(errand, failure)
+            return _unanswered(request, failure)
         except PacelineError as error:
             if flight.sent_ns is not None:
-                return _unanswered(errand, NoAnswer(type(error).__name__))
+                return _unanswered(request, NoAnswer(type(error).__name__))
             if not isinstance(error, Refused):
                 raise
             if is_full:
                 error.args = (f"The proxy's queue is full. {error}",)
-            return _refused(errand, error)
-        if cache_key and permit.verdict is Verdict.OK and (keep_s := errand.keep_s(reply)):
+            return _refused(request, error)
+        if cache_key and permit.verdict is Verdict.OK and (keep_s := request.keep_s(reply)):
             self._cache.put(cache_key, reply, self._clock.uptime_ns(), keep_s)
         return reply
 
-    async def _observe(self, errand: Errand) -> Reply:
+    async def _observe(self, request: Request) -> Reply:
         try:
             try:
-                permit = errand.permit(0)
+                permit = request.permit(0)
             except CostTooLarge as error:
                 log.warning("Observing only, so this goes uncounted: %s", error)
-                return await self._send(errand)
+                return await self._send(request)
             permit.force()
             async with permit:
-                wait_ms = errand.bot.note_forced(permit)
-                reply = await self._send(errand)
+                wait_ms = request.bot.note_forced(permit)
+                reply = await self._send(request)
                 permit.observe(*reply)
         except NoAnswer as failure:
-            return _unanswered(errand, failure)
+            return _unanswered(request, failure)
         return _marked(reply, WOULD_WAIT, str(wait_ms))
 
-    async def _send(self, errand: Errand) -> Reply:
-        errand.bot.tally.sent += 1
-        request = errand.request
-        return await self._http.send(request.method, errand.url, errand.headers, request.body)
+    async def _send(self, request: Request) -> Reply:
+        request.bot.tally.sent += 1
+        return await self._http.send(request.method, request.url, request.headers, request.body)
 
 
-def _refused(errand: Errand, refusal: Refused) -> Reply:
-    errand.bot.tally.refused += 1
-    return answers.refused(errand.profile, refusal, errand.fields)
+def _refused(request: Request, refusal: Refused) -> Reply:
+    request.bot.tally.refused += 1
+    return answers.refused(request.profile, refusal, request.fields)
 
 
-def _unanswered(errand: Errand, failure: NoAnswer) -> Reply:
-    errand.bot.tally.unanswered += 1
-    venue, endpoint = errand.route.venue, errand.request.endpoint.name
-    log.warning("%s %s of bot %s got no answer: %s.", venue, endpoint, errand.bot.name, failure)
-    return answers.unanswered(errand.profile, failure, errand.fields)
+def _unanswered(request: Request, failure: NoAnswer) -> Reply:
+    request.bot.tally.unanswered += 1
+    venue, endpoint = request.route.venue, request.endpoint.name
+    log.warning("%s %s of bot %s got no answer: %s.", venue, endpoint, request.bot.name, failure)
+    return answers.unanswered(request.profile, failure, request.fields)
 
 
 def _marked(reply: Reply, name: str, value: str) -> Reply:

@@ -6,10 +6,10 @@ from typing import Final, Self
 
 from paceline.errors import Refused
 from paceline.ledger import Lane
-from paceline.proxy.asgi import Receive
 
 #: A body takes one more place for each this many bytes, which bounds the memory of a full lobby.
 PLACE_BYTES: Final = 16_384
+_HUNG_UP: Final = "its caller hung up"
 
 
 class Lobby:
@@ -28,28 +28,44 @@ class Lobby:
             wait.abort("the proxy is stopping")
 
 
+class Caller:
+    """The far end of one connection."""
+
+    __slots__ = ("has_left", "wait")
+
+    def __init__(self) -> None:
+        self.has_left = False
+        self.wait: Wait | None = None
+
+    def leave(self) -> None:
+        self.has_left = True
+        if self.wait:
+            self.wait.lose_caller()
+
+
 class Wait:
     """A block that raises `Refused` if its caller hangs up before `end` is called.
 
     Without this, an order would go out after its bot had given up on it.
     """
 
-    _reason = ""
-    _watcher: "asyncio.Handle | asyncio.Task[None]"
+    __slots__ = ("_caller", "_lobby", "_places", "_reason", "_task", "callers")
 
-    def __init__(self, lobby: Lobby, receive: Receive, body_bytes: int = 0) -> None:
+    def __init__(self, lobby: Lobby, caller: Caller, size_bytes: int = 0) -> None:
         self._lobby = lobby
-        self._receive = receive
-        self._places = 1 + body_bytes // PLACE_BYTES
+        self._caller = caller
+        self._places = 1 + size_bytes // PLACE_BYTES
+        self._reason = ""
         #: Its own caller, and those that share its reply.
         self.callers = 1
 
     def __enter__(self) -> Self:
+        if self._caller.has_left:
+            raise _not_sent(_HUNG_UP)
         task = asyncio.current_task()
         assert task is not None
         self._task = task
-        # Most requests never wait, and end before a task has to be made for this.
-        self._watcher = task.get_loop().call_soon(self._start_watching)
+        self._caller.wait = self
         self._lobby.waits.add(self)
         self._lobby.taken += self._places
         return self
@@ -59,7 +75,7 @@ class Wait:
     ) -> None:
         self.end()
         if self._reason and kind is asyncio.CancelledError and self._task.uncancel() == 0:
-            raise Refused(f"The request was not sent: {self._reason}.", 1)
+            raise _not_sent(self._reason)
 
     @property
     def is_on(self) -> bool:
@@ -69,7 +85,7 @@ class Wait:
         if self.is_on:
             self._lobby.waits.remove(self)
             self._lobby.taken -= self._places
-            self._watcher.cancel()
+            self._caller.wait = None
 
     def abort(self, reason: str) -> None:
         if self.is_on:
@@ -80,12 +96,8 @@ class Wait:
     def lose_caller(self) -> None:
         self.callers -= 1
         if not self.callers:
-            self.abort("its caller hung up")
+            self.abort(_HUNG_UP)
 
-    def _start_watching(self) -> None:
-        self._watcher = asyncio.create_task(self._watch())
 
-    async def _watch(self) -> None:
-        while not (await self._receive())["type"].endswith(".disconnect"):
-            pass
-        self.lose_caller()
+def _not_sent(reason: str) -> Refused:
+    return Refused(f"The request was not sent: {reason}.", 1)

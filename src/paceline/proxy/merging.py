@@ -18,18 +18,19 @@ _IMMATERIAL: Final = frozenset({"user-agent", "accept", "content-type", "referer
 
 def identity(url: str, headers: Headers, ignoring: str) -> Hashable:
     material = (h for h in headers.items() if h[0] not in _IMMATERIAL and h[0] != ignoring)
-    return url, frozenset(material)
+    return url, *sorted(material)
 
 
 class Flight:
     """One request's journey, from its wait to its reply."""
 
-    sent_ns: int | None = None
-    _reply: Reply | None = None
-    _landed: asyncio.Event | None = None
+    __slots__ = ("_landed", "_reply", "sent_ns", "wait")
 
     def __init__(self, wait: Wait) -> None:
         self.wait = wait
+        self.sent_ns: int | None = None
+        self._reply: Reply | None = None
+        self._landed: asyncio.Event | None = None
 
     def is_joinable(self, now_ns: int) -> bool:
         return self.wait.is_on if self.sent_ns is None else now_ns - self.sent_ns < JOINABLE_NS

@@ -41,9 +41,9 @@ class Profile(Table, frozen=True):
     #: How long instrument lists and closed candles are kept.
     instruments_s: Annotated[float, Meta(ge=0, le=3600)] = 10
     candles_s: Annotated[float, Meta(ge=0, le=86_400)] = 600
+    #: The paths of instrument lists.
+    instruments: tuple[str, ...] = ()
     candles: Candles = Candles()
-    #: A header that some clients add to every call, but which means nothing to those two.
-    key_header: str = ""
     signing: Signing = Signing()
     limited: Shape = Shape(429, '{"code":429,"msg":$message}')
     unknown: Shape = Shape(504, '{"code":504,"msg":$message}')

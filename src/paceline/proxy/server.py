@@ -6,17 +6,36 @@ import resource
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from paceline.errors import ConfigError
 from paceline.governor import Governor
 from paceline.proxy.access import TOKEN_VARIABLE, is_loopback
 from paceline.proxy.app import Proxy, Settings
+from paceline.proxy.lobby import Caller
 
 MAX_CLIENT_FRAME_BYTES: Final = 1 << 16
 _WANTED_FILES: Final = (65_536, 24_576, 10_240)
+
+
+class _Connection(HttpToolsProtocol):
+    """Tells a waiting request that its caller has hung up. ASGI's way costs a task for each."""
+
+    def __init__(self, *, app_state: object, **arguments: Any) -> None:
+        self._caller = Caller()
+        super().__init__(app_state={"caller": self._caller}, **arguments)
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if not self.pipeline:
+            self.flow.resume_reading()  # A large body pauses it, and then no hang-up is seen.
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._caller.leave()
 
 
 class Server(uvicorn.Server):
@@ -24,7 +43,7 @@ class Server(uvicorn.Server):
         self._proxy = proxy
         config = uvicorn.Config(
             proxy,
-            http="httptools",
+            http=_Connection,
             ws="websockets-sansio",
             ws_max_size=MAX_CLIENT_FRAME_BYTES,
             ws_per_message_deflate=False,

@@ -10,13 +10,14 @@ import msgspec
 from paceline.clock import SECOND, Clock
 from paceline.errors import PacelineError, Refused
 from paceline.governor import Permit
+from paceline.governor.stream import FramePermit
 from paceline.ledger import Lane
 from paceline.net.http import NoAnswer, Reply
 from paceline.net.websocket import ClientConnection, ConnectionClosed, dial
 from paceline.proxy import answers, lifetime
 from paceline.proxy.asgi import Headers, Receive, Send, for_the_venue, write
 from paceline.proxy.bots import Bot
-from paceline.proxy.lobby import Lobby, Wait
+from paceline.proxy.lobby import Caller, Lobby, Wait
 from paceline.proxy.routes import Route
 
 Frame = str | bytes
@@ -25,6 +26,7 @@ DIAL_TIMEOUT_S: Final = 10
 MAX_VENUE_FRAME_BYTES: Final = 16 << 20
 #: The most messages of one connection that may be waiting.
 MAX_HELD: Final = 1000
+POLICY_VIOLATION: Final = 1008
 TRY_AGAIN_LATER: Final = 1013
 #: For a venue that went without a code that may be passed on.
 GOING_AWAY: Final = 1001
@@ -77,8 +79,11 @@ class Relay:
         is_full = lobby.is_full_for(permit.bill.lane)
         limit_s = lifetime.less_margin(self._timeout_s, self._timeout_s)
         permit.timeout_ns = 0 if is_full else max(0, round(limit_s * SECOND))
+        # Until it is accepted, all that a client can do is hang up.
+        caller, hang_up = Caller(), asyncio.ensure_future(self._receive())
+        hang_up.add_done_callback(lambda _: caller.leave())
         try:
-            with Wait(lobby, self._receive) as wait:
+            with Wait(lobby, caller) as wait:
                 async with permit:
                     wait.end()
                     self._count(permit)
@@ -97,6 +102,8 @@ class Relay:
         except NoAnswer as failure:
             self._bot.tally.unanswered += 1
             return answers.unanswered(profile, failure, {})
+        finally:
+            hang_up.cancel()
 
     async def _relay(self) -> tuple[int, str]:
         """Until either side closes. Returns the close code and reason for the client."""
@@ -135,40 +142,35 @@ class Relay:
         return self._end(1000, "")
 
     async def _to_venue(self, frame: Frame) -> None:
-        fields = _fields_of(frame)
         try:
-            permit = self._prepare(self._stream.message(frame, timeout=self._wait_limit_s(fields)))
-            lane = permit.bill.lane
-            # Subscriptions keep their order. Orders and cancels are left to the governor, which
-            # must see both to keep a cancel behind its order.
-            async with self._turns[lane] if lane > Lane.ORDER else nullcontext(), permit:
+            permit = self._prepare(self._stream.message(frame))
+        except PacelineError:
+            return self._end(POLICY_VIOLATION, "paceline: a message can never fit its limit")
+        # Such a frame is a call, like an order, whose sender waits for one answer.
+        fields = _fields_of(frame) if isinstance(permit, FramePermit) else None
+        if fields is not None:
+            permit.timeout_ns = round(self._wait_limit_s(fields) * SECOND)
+        # Subscriptions keep their order. Calls are left to the governor, which must see both an
+        # order and its cancel to keep the one behind the other.
+        turn = self._turns[permit.bill.lane] if fields is None else nullcontext()
+        try:
+            async with turn, permit:
                 self._count(permit)
                 with suppress(ConnectionClosed):
                     await self._venue.send(frame)
         except Refused as refusal:
             self._bot.tally.refused += 1
-            template = self._route.profile.limited_frame
-            if template and self._is_request(fields):
-                await self._to_client(answers.fill(template, str(refusal), fields))
-            else:
-                # A subscription that is silently dropped would look like a quiet market.
-                self._end(TRY_AGAIN_LATER, "paceline: a message was over the limit, and not sent")
-        except PacelineError:
-            self._end(1008, "paceline: a message costs more than its limit allows")
+            if fields is not None and (template := self._route.profile.limited_frame):
+                return await self._to_client(answers.fill(template, str(refusal), fields))
+            # A subscription that is silently dropped would look like a quiet market.
+            self._end(TRY_AGAIN_LATER, "paceline: a message was over the limit, and not sent")
 
     async def _to_client(self, frame: Frame) -> None:
         await self._send(
             {"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame}
         )
 
-    def _is_request(self, fields: dict[str, Any]) -> bool:
-        """Whether its sender waits for one answer, as it does for an order."""
-        verb = str(fields.get("op") or fields.get("method")).lower()
-        return not verb.endswith(("subscribe", "subscription", "login", "auth", "ping", "none"))
-
-    def _wait_limit_s(self, fields: dict[str, Any]) -> float | None:
-        if not self._is_request(fields):
-            return None
+    def _wait_limit_s(self, fields: dict[str, Any]) -> float:
         params, header = (fields.get(part) for part in ("params", "header"))
         named = {**fields, **header} if isinstance(header, dict) else fields
         return lifetime.wait_limit_s(

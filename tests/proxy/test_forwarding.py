@@ -1,0 +1,164 @@
+import gzip
+
+import ccxt
+import pytest
+
+from paceline.adapters.ccxt_urls import rewritten
+from tests.proxy.rig import Answer, Upstream
+
+ORDER = "/binance/api/v3/order"
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+def test_query_and_body_arrive_byte_for_byte(proxy, upstream):
+    queries = ["b=2&a=1&a=%2f%2F+%20&&c", "s=%EF%BC%91&l=[%22x%22]|", "q='a'&l=[\"b\"]&c=<>"]
+    body = b"z=%e4%b8%80&y= \xff\x00&signature=AB"
+
+    for query in queries:
+        assert proxy.call(f"{ORDER}?{query}", "POST", FORM, body).status == 200
+
+    assert upstream.targets == [f"/api/v3/order?{query}" for query in queries]
+    assert [arrival.body for arrival in upstream.arrivals] == [body] * 3
+
+
+def test_the_venue_sees_its_own_host_and_the_clients_headers_but_not_ours(proxy, upstream):
+    headers = {"OK-ACCESS-SIGN": "a/b+c=", "X-Paceline-Bot": "grid", "Proxy-Authorization": "x"}
+
+    proxy.call("/bot/grid/okx/api/v5/account/balance?ccy=BTC", headers=headers)
+
+    [arrival] = upstream.arrivals
+    assert arrival.target == "/api/v5/account/balance?ccy=BTC"
+    assert arrival.headers["host"] == upstream.url.removeprefix("http://")
+    assert arrival.headers["ok-access-sign"] == "a/b+c="
+    assert not {"x-paceline-bot", "proxy-authorization"} & arrival.headers.keys()
+
+
+def test_status_headers_and_body_come_back(proxy, upstream):
+    body = b'{"code":-1121,"msg":"Invalid symbol."}'
+    headers = {"X-MBX-USED-WEIGHT-1M": "17", "Content-Encoding": "gzip", "X-Odd": "caf\xe9"}
+    upstream.reply = Answer(400, headers, gzip.compress(body))
+
+    answer = proxy.call("/binance/api/v3/depth?symbol=NONE")
+
+    assert (answer.status, answer.body) == (400, body)
+    assert answer.headers["x-mbx-used-weight-1m"] == "17"
+    assert not {"content-encoding", "x-paceline-outcome"} & answer.headers.keys()
+
+
+def test_a_redirect_is_handed_back_and_not_followed(proxy, upstream):
+    upstream.reply = Answer(307, {"Location": f"{upstream.url}/elsewhere"}, b"")
+
+    assert proxy.call(ORDER, "POST", FORM, b"symbol=BTCUSDT").status == 307
+    assert upstream.targets == ["/api/v3/order"]
+
+
+def test_a_write_with_no_answer_is_sent_once_and_called_unknown(proxy, upstream):
+    for method in ("POST", "PUT", "DELETE"):
+        for query in ("drop", "drop='verbatim'"):
+            proxy.call("/binance/api/v3/ping")  # So that the write meets a kept-alive connection.
+            upstream.arrivals.clear()
+
+            answer = proxy.call(f"{ORDER}?{query}&signature=hush", method)
+
+            assert (answer.status, answer.headers["x-paceline-outcome"]) == (504, "unknown")
+            assert "retry-after" not in answer.headers
+            assert len(upstream.arrivals) == 1
+            assert "hush" not in answer.body.decode() + proxy.errors()
+
+
+WRITES = {
+    "binance": lambda exchange, params: exchange.private_post_order(params),
+    "okx": lambda exchange, params: exchange.private_post_trade_order(params),
+    "bybit": lambda exchange, params: exchange.private_post_v5_order_create(params),
+    "mexc": lambda exchange, params: exchange.spot_private_post_order(params),
+}
+
+
+def ccxt_client(venue, proxy):
+    exchange = getattr(ccxt, venue)({"apiKey": "k", "secret": "s", "password": "p"})
+    exchange.urls = rewritten(exchange.urls, venue, proxy.url)
+    return exchange
+
+
+def test_ccxt_takes_a_venue_that_does_not_answer_for_a_timeout(launch):
+    with Upstream() as closed:
+        pass
+    proxy = launch(upstreams=dict.fromkeys(WRITES, closed.url))
+
+    for venue, write in WRITES.items():
+        with pytest.raises(ccxt.RequestTimeout, match="may have been carried out"):
+            write(ccxt_client(venue, proxy), {"symbol": "BTCUSDT"})
+
+
+def test_after_a_ban_ccxt_is_refused_locally_with_a_rate_limit(proxy, upstream):
+    upstream.reply = Answer(418, {"Retry-After": "120"}, b"")
+
+    for venue, write in WRITES.items():
+        exchange = ccxt_client(venue, proxy)
+        with pytest.raises(ccxt.DDoSProtection):
+            write(exchange, {"symbol": "BTCUSDT"})
+        with pytest.raises((ccxt.DDoSProtection, ccxt.RateLimitExceeded), match="was not sent"):
+            write(exchange, {"symbol": "BTCUSDT"})
+        assert exchange.last_response_headers["x-paceline-outcome"] == "not-sent"
+        assert 60 < int(exchange.last_response_headers["retry-after"]) <= 125
+
+    assert len(upstream.arrivals) == len(WRITES)
+
+
+def test_an_upstream_covers_its_sibling_and_nothing_else_is_served(launch, upstream):
+    proxy = launch(upstreams={"binance": f"{upstream.url}/root/?key=1"})
+
+    proxy.call("/binance/fapi/v1/ping?a=b")
+    proxy.call("/via/coin/binance-usdm/futures/data/basis")
+    refused = {
+        target: proxy.call(target).status
+        for target in ("/okx/api/v5/public/time", "/via/test/binance/api/v3/ping")
+    }
+
+    assert upstream.targets == ["/root/fapi/v1/ping?a=b&key=1", "/root/futures/data/basis?key=1"]
+    assert list(refused.values()) == [404, 403]
+
+
+def test_bad_requests_are_rejected_with_their_cause(proxy, upstream):
+    ping = "/binance/api/v3/ping"
+    cases = [
+        (404, "Did you mean 'binance'", ("/binanse/api/v3/ping",)),
+        (400, "dot segment", ("/binance/api/v3/../../sapi/v1/x",)),
+        (400, "dot segment", ("/binance/api/%2e%2e/sapi",)),
+        (400, "empty or dot", ("/binance//api/v3/ping",)),
+        (403, "not listed", (f"/via/elsewhere{ping}",)),
+        (400, "A bot's name", (ping, "GET", {"X-Paceline-Bot": "two words"})),
+        (400, "X-Paceline-Timeout", (ping, "GET", {"X-Paceline-Timeout": "nan"})),
+        (413, "at most", (ORDER, "POST", {"Content-Length": str(1 << 30)})),
+        (413, "at most", (ORDER, "POST", {}, iter([b"x" * 600_000] * 2))),
+    ]
+
+    for status, cause, request in cases:
+        answer = proxy.call(*request)
+        assert (answer.status, answer.headers["x-paceline-outcome"]) == (status, "not-sent")
+        assert cause in answer.json["msg"]
+
+    assert not upstream.arrivals
+
+
+def test_usage_is_attributed_by_header_or_prefix(proxy):
+    proxy.call("/binance/api/v3/ping", headers={"X-Paceline-Bot": "grid"})
+    proxy.call("/bot/grid/binance/api/v3/ping")
+    proxy.call("/bot/dca/binance/api/v3/ping")
+    proxy.call("/binance/api/v3/ping")
+
+    sent = {name: tally["sent"] for name, tally in proxy.report()["bots"].items()}
+    assert sent == {"grid": 2, "dca": 1, "proxy": 1}
+
+
+def test_observing_only_reports_a_ban_and_sends_all_the_same(launch, upstream):
+    proxy = launch("--observe-only")
+    upstream.reply = Answer(418, {"Retry-After": "120"}, b"")
+
+    first, second = (proxy.call("/binance/api/v3/exchangeInfo") for _ in range(2))
+
+    assert len(upstream.arrivals) == 2
+    assert first.headers["x-paceline-would-wait-ms"] == "0"
+    assert int(second.headers["x-paceline-would-wait-ms"]) > 60_000
+    assert proxy.report()["bots"]["proxy"]["would_wait"] == 1
+    assert "would have waited" in proxy.errors()

@@ -1,0 +1,145 @@
+import json
+import threading
+import time
+from http import HTTPStatus
+
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+from websockets.sync.server import serve
+
+from tests.proxy.rig import PATIENCE_S, eventually
+
+
+class Echo:
+    """A venue that returns every message. It closes on `bye`, and declines `?banned` with 418."""
+
+    def __init__(self):
+        self.dials, self.messages, self.closed = [], [], 0
+        self._server = serve(self._talk, "127.0.0.1", 0, process_request=self._answer_dial)
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def _answer_dial(self, connection, request):
+        self.dials.append(request)
+        if "banned" not in request.path:
+            return None
+        response = connection.respond(HTTPStatus.IM_A_TEAPOT, "")
+        response.headers["Retry-After"] = "120"
+        return response
+
+    def _talk(self, connection):
+        try:
+            for message in connection:
+                self.messages.append(message)
+                connection.close(4004, "idle") if message == "bye" else connection.send(message)
+        except ConnectionClosed:
+            pass
+        self.closed += 1
+
+    def shutdown(self):
+        self._server.shutdown()
+
+
+@pytest.fixture
+def echo():
+    venue = Echo()
+    yield venue
+    venue.shutdown()
+
+
+@pytest.fixture
+def relay(launch, echo):
+    def start(*flags, config=""):
+        return launch(*flags, config=config, upstreams={"binance": echo.url, "okx": echo.url})
+
+    return start
+
+
+def dial(proxy, target, **options):
+    return connect(proxy.url.replace("http", "ws") + target, proxy=None, **options)
+
+
+def status_of_dial(proxy, target, **options):
+    with pytest.raises(InvalidStatus) as declined:
+        dial(proxy, target, **options)
+    return declined.value.response
+
+
+def order(number, window_ms):
+    params = {"symbol": "BTCUSDT", "timestamp": time.time_ns() // 10**6, "recvWindow": window_ms}
+    return json.dumps({"id": number, "method": "order.place", "params": params})
+
+
+def test_frames_and_the_venues_close_code_pass_unchanged(relay, echo):
+    proxy = relay()
+    frames = ['{"method": "SUBSCRIBE", "params": ["\uff11@trade"]}', b"\x00\xff", "ping"]
+
+    with dial(proxy, "/bot/grid/binance/stream?streams=a%40b/c") as socket:
+        for frame in (*frames, "bye"):
+            socket.send(frame)
+        returned = [socket.recv(PATIENCE_S) for _ in frames]
+        with pytest.raises(ConnectionClosed) as closed:
+            socket.recv(PATIENCE_S)
+
+    assert returned == frames
+    assert echo.dials[0].path == "/stream?streams=a%40b/c"
+    assert (closed.value.rcvd.code, closed.value.rcvd.reason) == (4004, "idle")
+    assert proxy.report()["bots"]["grid"]["sent"] == 5
+
+
+def test_subscriptions_over_the_limit_wait_in_order_and_end_with_their_sender(relay, echo):
+    frames = [json.dumps({"method": "SUBSCRIBE", "params": [f"s{n}@trade"]}) for n in range(99)]
+
+    with dial(relay(), "/binance/ws") as socket:
+        for frame in frames:
+            socket.send(frame)
+        assert [socket.recv(PATIENCE_S) for _ in range(7)] == frames[:7]
+
+    eventually(lambda: echo.closed)
+    assert echo.messages == frames[: len(echo.messages)]
+    assert len(echo.messages) < len(frames)
+
+
+def test_an_order_that_would_expire_is_answered_here_under_its_own_id(relay, echo):
+    config = "[venues.binance.limits.orders_1d]\ncapacity = 2\nwindow = 'rolling'"
+
+    with dial(relay(config=config), "/binance/ws-api/v3") as socket:
+        socket.send(order(1, 5000))
+        socket.recv(PATIENCE_S)
+        socket.send(order(2, 5000))
+        answer = json.loads(socket.recv(PATIENCE_S))
+
+    assert (answer["id"], answer["status"], answer["error"]["code"]) == (2, 429, -1003)
+    assert [json.loads(message)["id"] for message in echo.messages] == [1]
+
+
+def test_observing_only_holds_no_message(relay, echo):
+    config = "[venues.binance.limits.orders_1d]\ncapacity = 2\nwindow = 'rolling'"
+    proxy = relay("--observe-only", config=config)
+
+    with dial(proxy, "/binance/ws-api/v3") as socket:
+        for number in range(3):
+            socket.send(order(number, 5000))
+            assert json.loads(socket.recv(PATIENCE_S))["method"] == "order.place"
+
+    assert proxy.report()["bots"]["proxy"]["would_wait"] == 2
+
+
+def test_a_ban_at_the_handshake_is_passed_on_and_stops_further_dials(relay, echo):
+    proxy = relay()
+
+    from_venue = status_of_dial(proxy, "/binance/ws?banned")
+    from_proxy = status_of_dial(proxy, "/binance/ws", additional_headers={"X-Paceline-Bot": "b"})
+
+    assert (from_venue.status_code, from_proxy.status_code) == (418, 429)
+    assert from_proxy.headers["x-paceline-outcome"] == "not-sent"
+    assert len(echo.dials) == 1
+
+
+def test_streams_are_guarded_like_requests(relay, echo):
+    proxy = relay()
+
+    assert status_of_dial(proxy, "/binance/ws", origin="https://page.invalid").status_code == 403
+    assert status_of_dial(proxy, "/okx/no/such/stream").status_code == 404
+    assert not echo.dials
