@@ -132,6 +132,6 @@ def test_unknown_endpoint_is_never_free():
 def test_ceilings_apply_only_where_a_higher_lane_also_charges():
     spot, futures = BOOK.venue("binance").terms, BOOK.venue("binance-usdm").terms
 
-    assert spot["weight"].ceilings == (6000, 5940, 5820, 5700, 5400)
-    assert spot["orders_10s"].ceilings[:2] == (100, 99)
-    assert futures["funding"].ceilings[Lane.MARKET] == 500
+    assert spot("weight").ceilings == (6000, 5940, 5820, 5700, 5400)
+    assert spot("orders_10s").ceilings[:2] == (100, 99)
+    assert futures("funding").ceilings[Lane.MARKET] == 500
