@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paceline.sim import BadSetting, Request, Script, simulator
+from paceline.sim import BadSetting, Request, Script, world
 from paceline.sim.binance import futures_weights, spot_weights
 from tests.simulated import VirtualVenue, request
 
@@ -104,7 +104,7 @@ def test_bad_settings_are_refused(settings):
 
 
 def test_the_log_is_bounded_and_can_be_followed(monkeypatch):
-    monkeypatch.setattr(simulator, "ARRIVALS_KEPT", 3)
+    monkeypatch.setattr(world, "ARRIVALS_KEPT", 3)
     venue = VirtualVenue()
     for _ in range(5):
         venue.get("/api/v3/ping")

@@ -184,7 +184,7 @@ def test_futures_have_their_own_counters_which_coin_m_shares():
 def test_an_endpoint_without_behaviour_is_counted_and_says_so():
     venue = VirtualVenue(limits={"binance-usdm.orders_10s": 9})
 
-    first, second = (venue.signed("POST", "/fapi/v1/batchOrders") for _ in range(2))
+    first, second = (venue.signed("PUT", "/fapi/v1/batchOrders") for _ in range(2))
 
     assert (first.status, first.json()["code"], used(first)) == (400, -1020, 5)
     assert second.json()["code"] == -1015

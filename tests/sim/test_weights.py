@@ -7,7 +7,7 @@ import pytest
 
 from paceline.sim.binance import futures_weights, spot_weights
 from paceline.sim.binance.endpoints import Access
-from paceline.sim.binance.params import Params
+from paceline.sim.params import Params
 
 TABLES = Path(__file__).resolve().parents[3] / "shared" / "venues"
 

@@ -30,8 +30,31 @@ def sim(
     limit: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME=N",
-            help="Change a capacity, as in weight=600 or binance-usdm.orders_10s=5. Repeatable.",
+            metavar="VENUE.NAME=N",
+            help="Change a capacity, as in binance.weight=600 or okx.GET:market/candles=5. "
+            "/_sim/limits lists the names. Repeatable.",
+        ),
+    ] = None,
+    jupiter_plan: Annotated[
+        str, typer.Option(help="The plan of every Jupiter key: free, developer, launch or pro.")
+    ] = "developer",
+    pairs: Annotated[
+        int, typer.Option(metavar="N", help="Invent markets until N are quoted in USDT.")
+    ] = 0,
+    hidden_cap: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VENUE=N",
+            help="Refuse more than N requests in any second, and advertise nothing. Repeatable.",
+            rich_help_panel=_FAULTS,
+        ),
+    ] = None,
+    unfunded: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLIENT",
+            help="Reject for balance all orders of an API key or X-Sim-Client name. Repeatable.",
+            rich_help_panel=_FAULTS,
         ),
     ] = None,
     delay_ms: Annotated[
@@ -67,7 +90,7 @@ def sim(
     ] = False,
 ) -> None:
     """Serve simulated venues on loopback, and print their root URL."""
-    extras.require("sim", *extras.SIMULATOR)
+    extras.require("sim", *extras.SIMULATOR, "websockets")
     from paceline.sim import BadSetting, Settings
     from paceline.sim.server import serve
 
@@ -77,7 +100,11 @@ def sim(
         settings = Settings(
             secret=secret,
             accounts=dict(map(_account, account or ())),
-            limits=dict(map(_limit, limit or ())),
+            limits=_numbers(limit, "--limit", "binance.weight=600"),
+            hidden_caps=_numbers(hidden_cap, "--hidden-cap", "mexc=10"),
+            jupiter_plan=jupiter_plan,
+            pairs=pairs,
+            unfunded=unfunded or (),
             delay_ms=delay_ms,
             jitter_ms=_jitter(jitter_ms),
             skew_ms=skew_ms,
@@ -96,14 +123,17 @@ def _account(text: str) -> tuple[str, str]:
     return key, name
 
 
-def _limit(text: str) -> tuple[str, int]:
-    name, _, capacity = text.partition("=")
-    try:
-        return name, int(capacity)
-    except ValueError:
-        raise ConfigError(
-            f"--limit takes a name and a whole number, as in weight=600, not {text!r}."
-        ) from None
+def _numbers(texts: list[str] | None, flag: str, example: str) -> dict[str, int]:
+    numbers = {}
+    for text in texts or ():
+        name, _, number = text.partition("=")
+        try:
+            numbers[name] = int(number)
+        except ValueError:
+            raise ConfigError(
+                f"{flag} takes a name and a whole number, as in {example}, not {text!r}."
+            ) from None
+    return numbers
 
 
 def _jitter(text: str) -> tuple[float, float]:

@@ -11,12 +11,23 @@ The core does no I/O and reads no clock of its own, so it runs on virtual time:
 
 `clock` returns true epoch nanoseconds. `handle` is the moment of arrival: to model the link, wait
 `sim.transit_ns()` before it and again after it, and never deliver a reply that is `lost`.
-`paceline.sim.server` does just that over HTTP.
+`paceline.sim.server` does just that over HTTP. `dial` opens a WebSocket in the same way.
 """
 
 from paceline.sim.messages import Arrival, Reply, Request
 from paceline.sim.script import Script
 from paceline.sim.settings import BadSetting, Settings
 from paceline.sim.simulator import Simulator
+from paceline.sim.sockets import Frame, Socket
 
-__all__ = ["Arrival", "BadSetting", "Reply", "Request", "Script", "Settings", "Simulator"]
+__all__ = [
+    "Arrival",
+    "BadSetting",
+    "Frame",
+    "Reply",
+    "Request",
+    "Script",
+    "Settings",
+    "Simulator",
+    "Socket",
+]

@@ -14,7 +14,7 @@ from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
 PREFIX = "/_sim/"
 
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_CALLS = "GET /_sim/report, GET /_sim/arrivals, POST /_sim/script and POST /_sim/spend"
+_CALLS = "GET report, arrivals and limits, and POST script, spend and unfunded"
 
 
 class _Page(msgspec.Struct, forbid_unknown_fields=True):
@@ -24,6 +24,12 @@ class _Page(msgspec.Struct, forbid_unknown_fields=True):
 class _Spending(msgspec.Struct, forbid_unknown_fields=True):
     weight: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
     venue: str = "binance"
+    counter: str | None = None
+
+
+class _Unfunded(msgspec.Struct, forbid_unknown_fields=True):
+    client: Annotated[str, msgspec.Meta(min_length=1)]
+    on: bool = True
 
 
 def answer(simulator: Simulator, request: Request) -> Reply:
@@ -46,13 +52,18 @@ def _carry_out(simulator: Simulator, request: Request) -> Reply:
         case "GET", "arrivals":
             page = msgspec.convert(dict(parse_qsl(query)), _Page, strict=False)
             return Reply.of(simulator.arrivals(page.after))
+        case "GET", "limits":
+            return Reply.of(simulator.limits())
         case "POST", "script":
             simulator.script(msgspec.json.decode(request.body, type=Script))
         case "POST", "spend":
             spending = msgspec.json.decode(request.body, type=_Spending)
-            simulator.spend(spending.weight, spending.venue)
+            simulator.spend(spending.weight, spending.venue, spending.counter)
+        case "POST", "unfunded":
+            unfunded = msgspec.json.decode(request.body, type=_Unfunded)
+            simulator.set_unfunded(unfunded.client, unfunded.on)
         case _:
-            return Reply.problem(404, f"The control calls are {_CALLS}.")
+            return Reply.problem(404, f"The control calls under {PREFIX} are {_CALLS}.")
     return Reply.of({})
 
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from random import Random
 from typing import NamedTuple
 
-from paceline.sim.units import HOUR, MILLISECOND, SECOND
+from paceline.sim.units import DAY, HOUR, MILLISECOND, SECOND
 
 DEPTH = 5000
 BEAT_NS = 250 * MILLISECOND
@@ -31,6 +31,11 @@ class Instrument:
     tick: Decimal
     step: Decimal
     min_notional: Decimal
+
+    @cached_property
+    def ladder(self) -> "Instrument":
+        """The pair without its names: equal for all pairs whose books have the same rungs."""
+        return replace(self, base="", quote="")
 
     @cached_property
     def spacing(self) -> Decimal:
@@ -73,7 +78,19 @@ INSTRUMENTS = (
     _pair("LTC/USDT", "120", "0.01", "0.001"),
     _pair("SOL/USDC", "150", "0.01", "0.001"),
     _pair("ETH/BTC", "0.05", "0.000001", "0.0001", "0.0001"),
+    # Venues do list such names, and they are where signing and proxying go wrong.
+    _pair("测试币/USDT", "2", "0.0001", "0.1"),
 )
+
+
+def instruments(usdt_pairs: int) -> list[Instrument]:
+    """The usual pairs, and renamed copies of them until *usdt_pairs* are quoted in USDT."""
+    models = [pair for pair in INSTRUMENTS if pair.quote == "USDT"]
+    copies = (
+        replace(models[index % len(models)], base=f"COIN{index + 1}")
+        for index in range(len(models), usdt_pairs)
+    )
+    return [*INSTRUMENTS, *copies]
 
 
 class Level(NamedTuple):
@@ -88,6 +105,16 @@ class Candle(NamedTuple):
     close: Decimal
     volume: Decimal
 
+    @property
+    def value(self) -> Decimal:
+        """The volume in the quote asset."""
+        return self.volume * (self.high + self.low) / 2
+
+    @property
+    def change(self) -> Decimal:
+        """The rise, as a share of the opening price."""
+        return self.close / self.open - 1
+
 
 class Market:
     """One instrument's moving book. Orders trade against it without depleting it."""
@@ -99,6 +126,7 @@ class Market:
             for period_ns, amplitude in _WAVES
         ]
         self.bid_rung = lru_cache(maxsize=256)(self._bid_rung)
+        self._last_day = lru_cache(maxsize=1)(self.candle)
 
     def _bid_rung(self, beat: int) -> int:
         """The best bid's rung. The best ask is on the next one up."""
@@ -107,6 +135,28 @@ class Market:
 
     def price(self, now_ns: int) -> Decimal:
         return self.instrument.price(self.bid_rung(now_ns // BEAT_NS))
+
+    def best_prices(self, beat: int) -> tuple[Decimal, Decimal]:
+        """The bid's and the ask's."""
+        rung = self.bid_rung(beat)
+        return self.instrument.price(rung), self.instrument.price(rung + 1)
+
+    def top(self, now_ns: int) -> tuple[Level, Level]:
+        return next(self.bids(now_ns)), next(self.asks(now_ns))
+
+    def quantity_for(self, value: Decimal, *, buying: bool, now_ns: int) -> Decimal:
+        """How much a market order for *value* of the quote asset trades, in whole steps."""
+        quantity = Decimal(0)
+        for price, size in self.asks(now_ns) if buying else self.bids(now_ns):
+            quantity += min(size, value / price)
+            value -= price * size
+            if value <= 0:
+                break
+        return quantity // self.instrument.step * self.instrument.step
+
+    def last_day(self, now_ns: int) -> Candle:
+        end_ns = now_ns // BEAT_NS * BEAT_NS
+        return self._last_day(end_ns - DAY, end_ns)
 
     def bids(self, now_ns: int) -> Iterator[Level]:
         best = self.bid_rung(now_ns // BEAT_NS)

@@ -34,19 +34,13 @@ class Reply(msgspec.Struct):
         """An error in the simulator's own voice, not a venue's."""
         return cls.of({"error": message}, status)
 
+    def retry_after(self, seconds: int | None) -> Self:
+        if seconds is not None:
+            self.headers["Retry-After"] = str(seconds)
+        return self
+
     def json(self) -> Any:
         return msgspec.json.decode(self.body)
-
-
-class Call(msgspec.Struct):
-    """A request as a venue sees it: header names in lower case, and time by the venue's clock."""
-
-    method: str
-    path: str
-    query: str
-    headers: Mapping[str, str]
-    body: bytes
-    now_ns: int
 
 
 class Arrival(msgspec.Struct, gc=False):
@@ -64,3 +58,10 @@ class Arrival(msgspec.Struct, gc=False):
     symbol: str | None = None
     client_order_id: str | None = None
     lost: bool = False
+    charges: dict[str, int] = {}
+    """The units that each counter let in."""
+    refused_by: str | None = None
+    """The counter or cap that refused it, or any of its items, or else "ban"."""
+    socket: int | None = None
+    operation: str | None = None
+    """What a WebSocket message or a JSON-RPC call asked for."""

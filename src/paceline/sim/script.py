@@ -1,27 +1,35 @@
 """Replies ordered in advance, for failures that are hard to provoke."""
 
+import re
+
 import msgspec
 
-from paceline.sim.settings import BadSetting
+from paceline.sim.call import Call
+from paceline.sim.settings import BadSetting, require_venue
 
 MAX_WAITING = 1000
 _MAX_RETRY_AFTER_S = 30 * 86_400
+_HEADER = re.compile(r"[A-Za-z0-9-]+: [ -~]*")
 
 
 class Script(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """How to answer the next `count` requests that match and that the limits let in.
 
     `path` is the venue's own, such as `/api/v3/order`; a field left out matches anything.
-    A 429 or a 418 is enforced for its `retry_after` seconds. With `execute` the request takes
+    A refusal or a ban is enforced for its `retry_after` seconds. With `execute` the request takes
     effect first. With `lose` and no `status`, it takes effect and is never answered.
     """
 
+    venue: str | None = None
+    client: str | None = None
     method: str | None = None
     path: str | None = None
     count: int = 1
     status: int | None = None
     code: int | None = None
     message: str | None = None
+    body: str | None = None
+    headers: dict[str, str] = {}
     retry_after: int | None = None
     execute: bool = False
     lose: bool = False
@@ -37,9 +45,18 @@ class Script(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             raise BadSetting(f"retry_after is from 0 to {_MAX_RETRY_AFTER_S} seconds.")
         if self.path is not None and not self.path.startswith("/"):
             raise BadSetting("a script's path starts with a slash, as in /api/v3/order.")
+        if self.venue is not None:
+            require_venue(self.venue)
+        if not all(_HEADER.fullmatch(f"{name}: {value}") for name, value in self.headers.items()):
+            raise BadSetting("a script's headers are printable ASCII.")
 
-    def matches(self, method: str, path: str) -> bool:
-        return (self.method or method).upper() == method and self.path in (None, path)
+    def matches(self, call: Call) -> bool:
+        return (
+            self.venue in (None, call.arrival.venue)
+            and self.client in (None, call.arrival.client)
+            and (self.method or call.method).upper() == call.method
+            and self.path in (None, call.path)
+        )
 
 
 class Scripts:
@@ -53,9 +70,9 @@ class Scripts:
             raise BadSetting(f"{MAX_WAITING} scripts are waiting already.")
         self._waiting.append(msgspec.structs.replace(script))
 
-    def take(self, method: str, path: str) -> Script | None:
+    def take(self, call: Call) -> Script | None:
         for position, script in enumerate(self._waiting):
-            if script.matches(method, path):
+            if script.matches(call):
                 script.count -= 1
                 return script if script.count else self._waiting.pop(position)
         return None

@@ -1,20 +1,22 @@
-"""The simulator over HTTP on loopback. All its I/O, and the real clock, are here."""
+"""The simulator over HTTP on loopback, on the real clock."""
 
 import asyncio
 import gc
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 
 from paceline.sim import control
-from paceline.sim.binance.books import encode_ladders
+from paceline.sim.books import encode_ladders
 from paceline.sim.messages import Reply, Request
 from paceline.sim.settings import BadSetting, Settings
 from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
+from paceline.sim.socket_server import Connection
 from paceline.sim.units import SECOND
 
 HOST = "127.0.0.1"
@@ -61,10 +63,11 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, *, port: int, seed: int, on_listening: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. *on_listening* is given the root URL."""
+    simulator = Simulator(settings, clock=time.time_ns, rng=Random(seed))
     config = uvicorn.Config(
-        Application(Simulator(settings, clock=time.time_ns, rng=Random(seed))),
+        Application(simulator),
         http="httptools",
-        ws="none",
+        ws=cast(type[asyncio.Protocol], partial(Connection, simulator)),
         lifespan="off",
         log_level="error",
         access_log=False,

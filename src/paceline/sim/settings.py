@@ -1,10 +1,13 @@
 """Everything that can be chosen about a simulator."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+VENUES = ("binance", "binance-usdm", "okx", "bybit", "mexc", "jupiter", "solana")
+
 _DAY_MS = 86_400_000
+_MAX_PAIRS = 5000
 
 
 class BadSetting(ValueError):
@@ -20,6 +23,13 @@ class Settings:
     """API key to account name. All other keys share one account."""
     limits: Mapping[str, int] = field(default_factory=dict)
     """Capacities by `venue.limit`. A bare name is one of Binance spot's."""
+    hidden_caps: Mapping[str, int] = field(default_factory=dict)
+    """By venue, a cap on requests in any second that no header or listing shows."""
+    jupiter_plan: str = "developer"
+    pairs: int = 0
+    """How many pairs to quote in USDT, if more than the usual ones."""
+    unfunded: Collection[str] = field(default=(), repr=False)
+    """API keys, or `X-Sim-Client` names, all of whose orders are rejected for balance."""
     delay_ms: float = 0
     jitter_ms: tuple[float, float] = (0, 0)
     skew_ms: float = 0
@@ -37,13 +47,25 @@ class Settings:
         _require_within("the foreign weight", self.foreign_weight, 0, math.inf)
         for name, capacity in self.limits.items():
             _require_within(f"the capacity of {name}", capacity, 1, math.inf)
+        _require_within("the number of pairs", self.pairs, 0, _MAX_PAIRS)
+        for venue, capacity in self.hidden_caps.items():
+            require_venue(venue)
+            _require_within(f"the hidden cap on {venue}", capacity, 1, math.inf)
 
-    def capacities(self) -> dict[str, int]:
-        """`limits`, with every name in full."""
-        return {
-            name if "." in name else f"binance.{name}": capacity
-            for name, capacity in self.limits.items()
-        }
+    def capacities(self, venue: str) -> dict[str, int]:
+        """The `limits` of one venue."""
+        named = ((split_limit_name(name), capacity) for name, capacity in self.limits.items())
+        return {limit: capacity for (owner, limit), capacity in named if owner == venue}
+
+
+def split_limit_name(name: str) -> tuple[str, str]:
+    venue, dot, limit = name.partition(".")
+    return (venue, limit) if dot else ("binance", name)
+
+
+def require_venue(name: str) -> None:
+    if name not in VENUES:
+        raise BadSetting(f"the venues are {', '.join(VENUES)}.")
 
 
 def _require_within(what: str, value: float, low: float, high: float) -> None:

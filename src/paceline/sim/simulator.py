@@ -1,28 +1,33 @@
-"""The pure core: routes a request to its venue, injects the faults and keeps the log."""
+"""The pure core: routes each request to its venue, and takes the controls."""
 
-import re
-from collections import Counter, deque
+import difflib
+from collections import Counter
 from collections.abc import Callable
 from email.utils import formatdate
 from functools import lru_cache
 from random import Random
 from typing import Any
 
-from paceline.sim import binance
-from paceline.sim.market import INSTRUMENTS, Market
-from paceline.sim.messages import Arrival, Call, Reply, Request
-from paceline.sim.script import Script, Scripts
-from paceline.sim.settings import BadSetting, Settings
+from paceline.sim import binance, bybit, mexc, okx
+from paceline.sim.call import Call
+from paceline.sim.jupiter import Jupiter
+from paceline.sim.messages import Arrival, Reply, Request
+from paceline.sim.meters import described
+from paceline.sim.script import Script
+from paceline.sim.settings import BadSetting, Settings, require_venue, split_limit_name
+from paceline.sim.sockets import DIAL, Socket
+from paceline.sim.solana import Solana
 from paceline.sim.units import MILLISECOND, SECOND
 from paceline.sim.venue import Venue
+from paceline.sim.world import World
 
-ARRIVALS_KEPT = 100_000
 MAX_TARGET_CHARS = 16_384
 MAX_BODY_BYTES = 65_536
 
-# A client that forgets the "?" puts its signature in the path, which must stay out of the log.
-_PAST_THE_PATH = re.compile(r"[^\w/.-].*", re.DOTALL)
-_LOGGED_CHARS = 64
+_VENUES = (binance.Spot, binance.Futures, okx.Okx, bybit.Bybit, mexc.Mexc, Jupiter, Solana)
+_SOCKETS = (binance.socket_for, okx.socket_for, bybit.socket_for, mexc.socket_for)
+# One ccxt object spans all of Binance's hosts, so one root must be able to serve them.
+_FUTURES_UNDER_SPOT = ("/binance/fapi/", "/binance/dapi/", "/binance/futures/")
 
 
 class Simulator:
@@ -31,93 +36,107 @@ class Simulator:
     def __init__(
         self, settings: Settings | None = None, *, clock: Callable[[], int], rng: Random
     ) -> None:
-        self._settings = settings = settings or Settings()
-        self._clock = clock
-        self._rng = rng
-        self._skew_ns = round(settings.skew_ms * MILLISECOND)
-        self._scripts = Scripts()
-        self._arrivals: deque[Arrival] = deque(maxlen=ARRIVALS_KEPT)
-        markets = [Market(instrument, rng) for instrument in INSTRUMENTS]
-        self._routes = binance.routes(settings, markets, self._scripts)
-        self._venues = {venue.name: venue for venue in self._routes.values()}
-        self._check_limit_names()
+        self._world = World(settings or Settings(), clock, rng)
+        self._venues: dict[str, Venue] = {kind.name: kind(self._world) for kind in _VENUES}
+        for name in self._world.settings.limits:
+            self._require_limit(*split_limit_name(name))
 
     def handle(self, request: Request) -> Reply:
         """Count and answer a request that arrives now."""
-        true_ns = self._clock()
-        reply = self._dispatch(request, true_ns)
-        reply.headers["Date"] = _http_date((true_ns + self._skew_ns) // SECOND)
-        return reply
+        call = self._route(request, request.method)
+        if isinstance(call, Reply):
+            return _dated(call, self._world.now_ns())
+        return _dated(self._venues[call.arrival.venue].handle(call), call.now_ns)
+
+    def dial(self, request: Request) -> Socket | Reply:
+        """Count a WebSocket handshake that arrives now. A reply means that it failed."""
+        call = self._route(request, DIAL)
+        if isinstance(call, Reply):
+            return call
+        venue = self._venues[call.arrival.venue]
+        for socket_for in _SOCKETS:
+            if socket := socket_for(venue, call):
+                reply = socket.open()
+                return _dated(reply, call.now_ns) if socket.closed else socket
+        return Reply.problem(404, f"{venue.name} has no WebSocket at this path.")
 
     def transit_ns(self) -> int:
         """Draw the time that one message spends on the link, one way."""
-        jitter_ms = self._rng.uniform(*self._settings.jitter_ms)
-        return round((self._settings.delay_ms + jitter_ms) * MILLISECOND)
+        settings = self._world.settings
+        jitter_ms = self._world.rng.uniform(*settings.jitter_ms)
+        return round((settings.delay_ms + jitter_ms) * MILLISECOND)
 
     def script(self, script: Script) -> None:
-        self._scripts.add(script)
+        self._world.scripts.add(script)
 
-    def spend(self, weight: int, venue: str = "binance") -> None:
-        """Use *weight* at once, as another client on the IP would."""
-        if venue not in self._venues:
-            raise BadSetting(f"the venues are {', '.join(self._venues)}.")
-        self._venues[venue].spend(weight, self._clock() + self._skew_ns)
+    def spend(self, weight: int, venue: str = "binance", counter: str | None = None) -> None:
+        """Use *weight* at once, as another client would. *counter* is named as in the report."""
+        require_venue(venue)
+        counter = counter or self._venues[venue].main_limit
+        if counter is None:
+            raise BadSetting(f"{venue} has no overall limit: name a counter.")
+        name, _, key = counter.partition("@")
+        self._require_limit(venue, name)
+        self._venues[venue].meters.counter(name, key).add(weight, self._world.now_ns())
+
+    def set_unfunded(self, client: str, unfunded: bool = True) -> None:
+        """Reject for balance every order with this API key or `X-Sim-Client` name, or stop."""
+        if unfunded:
+            self._world.unfunded.add(client)
+        else:
+            self._world.unfunded.discard(client)
 
     def arrivals(self, after: int = 0) -> list[Arrival]:
         """The logged arrivals whose number is above *after*, oldest first."""
-        return [arrival for arrival in self._arrivals if arrival.number > after]
+        return [arrival for arrival in self._world.arrivals if arrival.number > after]
+
+    def limits(self) -> dict[str, dict[str, object]]:
+        """Every limit in force, by venue and name."""
+        return {
+            name: {limit: described(venue.meters.limit(limit)) for limit in venue.meters.names()}
+            for name, venue in self._venues.items()
+        }
 
     def report(self) -> dict[str, Any]:
-        """The counts over all venues, and under `venues` each one's counts and windows."""
-        now_ns = self._clock() + self._skew_ns
+        """The counts over all venues, and under `venues` each one's counts and counters."""
+        now_ns = self._world.now_ns()
         totals: Counter[str] = Counter()
         venues = {}
         for name, venue in self._venues.items():
-            totals.update(venue.tally.counts())
-            venues[name] = venue.tally.counts() | venue.state(now_ns)
+            counts = venue.tally.counts()
+            totals.update(counts)
+            venues[name] = counts | venue.state(now_ns)
         return {**totals, "venue_time_ms": now_ns // MILLISECOND, "venues": venues}
 
-    def _dispatch(self, request: Request, true_ns: int) -> Reply:
+    def _route(self, request: Request, method: str) -> Call | Reply:
         if len(request.target) > MAX_TARGET_CHARS:
             return Reply.problem(414, f"A URL may have {MAX_TARGET_CHARS} characters.")
         if len(request.body) > MAX_BODY_BYTES:
             return Reply.problem(413, f"A body may have {MAX_BODY_BYTES} bytes.")
         full_path, _, query = request.target.partition("?")
-        prefix, _, rest = full_path.removeprefix("/").partition("/")
-        venue = self._routes.get(f"{prefix}/{rest.partition('/')[0]}") or self._routes.get(prefix)
-        if venue is None:
+        name, _, path = full_path.removeprefix("/").partition("/")
+        if full_path.startswith(_FUTURES_UNDER_SPOT):
+            name = binance.Futures.name
+        if name not in self._venues:
             roots = ", ".join(f"/{name}/" for name in self._venues)
             return Reply.problem(404, f"No such venue. The simulator serves {roots}.")
-        headers = {name.lower(): value for name, value in request.headers.items()}
-        now_ns = true_ns + self._skew_ns
-        call = Call(request.method, f"/{rest}", query, headers, request.body, now_ns)
-        return self._deliver(venue, call, true_ns)
+        headers = {header.lower(): value for header, value in request.headers.items()}
+        return self._world.call(name, method, f"/{path}?{query}", headers, request.body)
 
-    def _deliver(self, venue: Venue, call: Call, true_ns: int) -> Reply:
-        arrival = Arrival(
-            number=self._arrivals[-1].number + 1 if self._arrivals else 1,
-            time_ns=true_ns,
-            venue=venue.name,
-            method=call.method,
-            path=_PAST_THE_PATH.sub("", call.path[:_LOGGED_CHARS]),
-            client=call.headers.get("x-sim-client", "")[:_LOGGED_CHARS] or None,
-        )
-        reply = venue.handle(call, arrival)
-        if self._settings.lost_replies and self._rng.random() < self._settings.lost_replies:
-            reply.lost = True
-        venue.tally.requests += 1
-        venue.tally.lost_replies += reply.lost
-        arrival.status, arrival.lost = reply.status, reply.lost
-        self._arrivals.append(arrival)
-        return reply
+    def _require_limit(self, venue: str, name: str) -> None:
+        require_venue(venue)
+        meters = self._venues[venue].meters
+        if name not in meters:
+            nearest = difflib.get_close_matches(name, meters.names(), n=5, cutoff=0)
+            raise BadSetting(
+                f"{venue} has no limit {name!r}. The nearest are "
+                f"{', '.join(f'{venue}.{limit}' for limit in nearest)}; /_sim/limits lists all."
+            )
 
-    def _check_limit_names(self) -> None:
-        known = [
-            f"{name}.{limit}" for name, venue in self._venues.items() for limit in venue.limits
-        ]
-        for name in self._settings.capacities():
-            if name not in known:
-                raise BadSetting(f"there is no limit {name!r}. Valid: {', '.join(known)}.")
+
+def _dated(reply: Reply, now_ns: int) -> Reply:
+    reply.headers["Date"] = _http_date(now_ns // SECOND)
+    return reply
 
 
 @lru_cache(maxsize=1)

@@ -1,64 +1,184 @@
-"""What the simulator needs of a venue, and the tally that each one keeps."""
+"""The path of a request through any venue: admit it, carry it out, and word the reply."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, ClassVar, TypeVar
 
-from paceline.sim.counters import Limit
-from paceline.sim.messages import Arrival, Call, Reply
-from paceline.sim.units import MILLISECOND, MINUTE
+from paceline.sim.call import Call
+from paceline.sim.counters import Counter, Limit
+from paceline.sim.errors import Declined, Failure, Fault, Rejection, Wording
+from paceline.sim.gate import Charges, Gate, Refusal
+from paceline.sim.messages import Reply
+from paceline.sim.meters import Meters
+from paceline.sim.params import Params
+from paceline.sim.script import Script
+from paceline.sim.tally import Tally
+from paceline.sim.units import MILLISECOND, SECOND
+from paceline.sim.world import World
 
-MINUTES_KEPT = 1440
+HIDDEN = "hidden"
+"""The name of the cap that `Settings.hidden_caps` adds."""
 
+Handler = Callable[[Call], object]
 
-@dataclass
-class Tally:
-    """Scripted replies count as `scripted` only: they are not the caller's fault."""
-
-    requests: int = 0
-    refusals: int = 0
-    bans: int = 0
-    banned_requests: int = 0
-    orders: int = 0
-    duplicate_orders: int = 0
-    duplicates_rejected: int = 0
-    bad_signatures: int = 0
-    bad_timestamps: int = 0
-    scripted: int = 0
-    lost_replies: int = 0
-
-    def counts(self) -> dict[str, int]:
-        return {"violations": self.refusals + self.banned_requests, **asdict(self)}
+_T = TypeVar("_T")
 
 
-@dataclass
-class AcceptedWeight:
-    """The weight of the requests that succeeded, for each recent minute of the venue's clock."""
+class Venue(ABC):
+    name: ClassVar[str]
+    wording: ClassVar[Wording]
+    error_status: ClassVar[int] = 400
+    ban_status: ClassVar[int | None] = None
+    bans_repeaters: ClassVar[bool] = False
+    limit_codes: ClassVar[tuple[int, ...]] = ()
+    """Codes that mean a refusal even in a reply whose status does not."""
+    main_limit: ClassVar[str | None] = None
+    """The one that every caller on the IP draws on, if there is one."""
 
-    _by_minute: dict[int, int] = field(default_factory=dict)
+    def __init__(
+        self, world: World, limits: Iterable[Limit], endpoints: Mapping[str, Limit] | None = None
+    ) -> None:
+        cap = world.settings.hidden_caps.get(self.name)
+        hidden = [Limit(HIDDEN, cap, SECOND)] if cap else []
+        self.world = world
+        self.tally = Tally()
+        self.meters = Meters(
+            [*limits, *hidden], endpoints or {}, world.settings.capacities(self.name)
+        )
+        self.gate = Gate(self.tally, bans_repeaters=self.bans_repeaters)
+        self.handlers: dict[str, Handler] = {}
+        self._hidden = [(self.meters.counter(HIDDEN), 1)] if cap else []
 
-    def add(self, weight: int, now_ns: int) -> None:
-        minute = now_ns // MINUTE
-        self._by_minute[minute] = self._by_minute.get(minute, 0) + weight
-        if len(self._by_minute) > MINUTES_KEPT:
-            del self._by_minute[next(iter(self._by_minute))]
+    @abstractmethod
+    def admit(self, call: Call) -> None:
+        """Read *call* and charge its limits. Raises `Declined` if it may go no further."""
 
-    def windows(self) -> list[dict[str, int]]:
-        return [
-            {"start_ms": minute * MINUTE // MILLISECOND, "accepted_weight": weight}
-            for minute, weight in self._by_minute.items()
-        ]
+    @abstractmethod
+    def carry_out(self, call: Call) -> Reply:
+        """Act on an admitted call. Raises `Declined` if it fails."""
 
+    @abstractmethod
+    def refusal(self, refusal: Refusal, call: Call) -> Rejection:
+        """How the venue says that a limit was passed, or that the IP is banned."""
 
-class Venue(Protocol):
-    name: str
-    limits: dict[str, Limit]
-    tally: Tally
+    @abstractmethod
+    def error_reply(self, rejection: Rejection, call: Call) -> Reply: ...
 
-    def handle(self, call: Call, arrival: Arrival) -> Reply:
-        """Count and answer *call*, and note in *arrival* what it weighed and what it named."""
+    def finish(self, call: Call, reply: Reply) -> None:  # noqa: B027
+        """Add what every reply carries, such as usage headers."""
 
-    def spend(self, weight: int, now_ns: int) -> None:
-        """Count weight that another client on the IP has just used."""
+    def paused_by(self, call: Call, code: int) -> Iterable[Counter]:
+        """The counters that a scripted refusal of *call* closes."""
+        return call.counters[-1:]
+
+    def stock_message(self, code: int) -> str | None:
+        known = (words.message for words in self.wording.values() if words.code == code)
+        return next((message for message in known if "{" not in message), None)
 
     def state(self, now_ns: int) -> dict[str, Any]:
         """What the report shows beside the tally."""
+        until_ns = self.gate.banned_until_ns
+        banned_until_ms = until_ns // MILLISECOND if now_ns < until_ns else None
+        return {"banned_until_ms": banned_until_ms, **self.meters.state(now_ns)}
+
+    def handle(self, call: Call) -> Reply:
+        """Count, answer and log a request."""
+        reply = self.answer(call, self.admit, self.carry_out)
+        self.record(call)
+        return reply
+
+    def answer(
+        self, call: Call, admit: Callable[[Call], None], carry_out: Callable[[Call], Reply]
+    ) -> Reply:
+        script = None
+        try:
+            admit(call)
+            script = self.world.scripts.take(call)
+            if script and script.status:
+                if script.execute:
+                    with suppress(Declined):
+                        carry_out(call)
+                reply = self._scripted(script, script.status, call)
+            else:
+                reply = carry_out(call)
+        except Declined as error:
+            reply = self.error_reply(self.worded(error, call), call)
+        self.finish(call, reply)
+        if script:
+            self.tally.scripted += 1
+            reply.headers.update(script.headers)
+        reply.lost = self.world.loses_reply() or bool(script and script.lose)
+        call.arrival.status, call.arrival.lost = reply.status, reply.lost
+        return reply
+
+    def record(self, call: Call) -> None:
+        self.tally.add(call.arrival)
+        self.world.log(call.arrival)
+        self.meters.forget_idle_if_crowded(call.now_ns)
+
+    def charge_ip(self, call: Call, charges: Charges = ()) -> None:
+        """The first charge of every request, which is where a ban or a hidden cap stops it."""
+        self.gate.charge(call, [*self._hidden, *charges])
+
+    def charge_each(self, call: Call, charges: Callable[[Params], Charges]) -> None:
+        """Charge the items of a batch in turn, so that its first may pass and its last fail."""
+        for position, item in enumerate(call.items):
+            try:
+                self.gate.charge(call, charges(item))
+            except Refusal as refusal:
+                call.refused_items[position] = refusal
+
+    def each(self, call: Call, act: Callable[[Call, Params], _T]) -> list[_T | Rejection]:
+        """The outcome of every item of a batch."""
+        outcomes: list[_T | Rejection] = []
+        for position, item in enumerate(call.items):
+            try:
+                if position in call.refused_items:
+                    raise call.refused_items[position]
+                outcomes.append(act(call, item))
+            except Declined as error:
+                outcomes.append(self.worded(error, call))
+        return outcomes
+
+    def result(self, call: Call) -> object:
+        if call.route not in self.handlers:
+            raise Failure(Fault.NOT_SIMULATED, "a call to this endpoint")
+        return self.handlers[call.route](call)
+
+    def worded(self, error: Declined, call: Call) -> Rejection:
+        """*error* in the venue's terms, noted in the log and the tally."""
+        if isinstance(error, Refusal):
+            error = self.refusal(error, call)
+        elif isinstance(error, Failure):
+            self.tally.bad_signatures += error.fault is Fault.BAD_SIGNATURE
+            self.tally.bad_timestamps += error.fault in (Fault.TOO_OLD, Fault.TOO_NEW)
+            error = self.rejection(error.fault, *error.subjects)
+        assert isinstance(error, Rejection)
+        call.arrival.code = error.code
+        return error
+
+    def rejection(self, fault: Fault, *subjects: str) -> Rejection:
+        """A fault for which the venue has no words of its own is a bad parameter."""
+        code, message, status = self.wording.get(fault) or self.wording[Fault.INVALID]
+        subjects = subjects or (fault.name.lower(),)
+        return Rejection(code, message.format(*subjects), status or self.error_status)
+
+    def _scripted(self, script: Script, status: int, call: Call) -> Reply:
+        """Bring about what a scripted reply says, and return that reply."""
+        refuses = status in (429, self.ban_status)
+        code = script.code or self.wording[Fault.RATE_LIMIT if refuses else Fault.INTERNAL].code
+        message = self.stock_message(code) or "This reply was scripted."
+        if script.retry_after:
+            until_ns = call.now_ns + script.retry_after * SECOND
+            if status == self.ban_status:
+                self.gate.banned_until_ns = until_ns
+                message = str(self.refusal(Refusal(None, call.now_ns, until_ns), call))
+            elif refuses or code in self.limit_codes:
+                for counter in self.paused_by(call, code):
+                    self.gate.pause(counter, call.now_ns, until_ns)
+        rejection = Rejection(code, script.message or message, status, script.retry_after)
+        reply = self.error_reply(self.worded(rejection, call), call)
+        if script.body is not None:
+            reply.body = script.body.encode()
+        return reply

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from paceline.sim.binance.params import Params
-from paceline.sim.binance.rejections import Rejection
+from paceline.sim.errors import Failure
+from paceline.sim.params import Params
 
 Weight = int | Callable[[Params], int]
 
@@ -39,7 +39,7 @@ def by_limit(up_to: Mapping[int, int], *, beyond: int, default: int) -> Weight:
     def weigh(params: Params) -> int:
         try:
             return _tier(params.integer("limit", default), up_to, beyond)
-        except Rejection:
+        except Failure:
             return beyond
 
     return weigh

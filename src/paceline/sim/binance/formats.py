@@ -1,12 +1,10 @@
-"""How Binance writes numbers, symbols and limits."""
+"""How Binance writes symbols, errors and limits."""
 
-from decimal import Decimal
-
-from paceline.sim.counters import Limit
-from paceline.sim.market import Instrument
+from paceline.sim.counters import Counter, Limit
+from paceline.sim.errors import Rejection
+from paceline.sim.listings import Document
+from paceline.sim.market import Market
 from paceline.sim.units import DAY, HOUR, MINUTE, SECOND
-
-Document = dict[str, object]
 
 _UNITS = {"DAY": DAY, "HOUR": HOUR, "MINUTE": MINUTE, "SECOND": SECOND}
 _PUBLISHED_KINDS = {
@@ -18,12 +16,12 @@ _PUBLISHED_KINDS = {
 }
 
 
-def number(value: Decimal | int) -> str:
-    return f"{value:.8f}"
+def symbol(market: Market) -> str:
+    return market.instrument.base + market.instrument.quote
 
 
-def symbol(instrument: Instrument) -> str:
-    return instrument.base + instrument.quote
+def error(rejection: Rejection) -> Document:
+    return {"code": rejection.code, "msg": str(rejection)}
 
 
 def interval(period_ns: int) -> tuple[int, str]:
@@ -44,3 +42,7 @@ def is_published(limit: Limit) -> bool:
 def rate_limit(limit: Limit) -> Document:
     kind, (count, unit) = _PUBLISHED_KINDS[limit.name], interval(limit.period_ns)
     return {"rateLimitType": kind, "interval": unit, "intervalNum": count, "limit": limit.capacity}
+
+
+def usage(counter: Counter, now_ns: int) -> Document:
+    return rate_limit(counter.limit) | {"count": counter.used(now_ns)}

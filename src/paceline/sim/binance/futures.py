@@ -1,47 +1,47 @@
-"""Binance futures: every call is counted, and simple USD-M market data is served."""
+"""Binance futures: USD-M is served, and COIN-M is counted on the same counters."""
 
-from collections.abc import Sequence
+from functools import partial
 
-from paceline.sim.binance import books, filters, formats, futures_weights, rejections
+from paceline.sim import books
+from paceline.sim.binance import filters, formats, futures_trading, futures_weights, rejections
 from paceline.sim.binance.endpoints import Endpoint
-from paceline.sim.binance.host import Handler, Host
-from paceline.sim.binance.market_data import MarketData
-from paceline.sim.binance.params import Params
-from paceline.sim.market import BEAT_NS, Instrument, Market
-from paceline.sim.messages import Arrival, Call, Reply
-from paceline.sim.script import Scripts
-from paceline.sim.settings import Settings
-from paceline.sim.units import MILLISECOND
+from paceline.sim.binance.host import Host
+from paceline.sim.call import Call
+from paceline.sim.listings import Document, Listings, padded
+from paceline.sim.market import BEAT_NS, Market
+from paceline.sim.messages import Reply
+from paceline.sim.units import HOUR, MILLISECOND
+from paceline.sim.world import World
 
-_DEPTHS = (5, 10, 20, 50, 100, 500, 1000)
+_DEPTHS = {str(depth): depth for depth in (5, 10, 20, 50, 100, 500, 1000)}
 _MISREPORTING = ("/fapi/v1/ticker/bookTicker", "/fapi/v2/ticker/price")
+_FUNDING_NS = 8 * HOUR
 
 
 class Futures(Host):
-    def __init__(self, settings: Settings, markets: Sequence[Market], scripts: Scripts) -> None:
-        super().__init__(
-            "binance-usdm",
-            settings,
-            scripts,
-            ip_limits=futures_weights.IP_LIMITS,
-            order_limits=futures_weights.ORDER_LIMITS,
-        )
-        self._data = data = MarketData(
-            market for market in markets if market.instrument.quote == "USDT"
-        )
-        self._handlers: dict[str, Handler] = {
+    name = "binance-usdm"
+    wording = rejections.FUTURES
+    ip_limits = futures_weights.IP_LIMITS
+    order_limits = futures_weights.ORDER_LIMITS
+    socket_limits = futures_weights.SOCKET_LIMITS
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world, Listings(m for m in world.markets if m.instrument.quote == "USDT"))
+        data = self.data
+        self.handlers = futures_trading.FuturesTrading(self).handlers | {
             "GET /fapi/v1/ping": data.ping,
             "GET /fapi/v1/time": data.time,
             "GET /fapi/v1/exchangeInfo": self._instruments,
             "GET /fapi/v1/depth": self._depth,
-            "GET /fapi/v1/klines": data.klines,
+            "GET /fapi/v1/klines": partial(data.klines, most=1500),
+            "GET /fapi/v1/premiumIndex": partial(data.tickers, _mark_price),
             "GET /fapi/v1/ticker/24hr": data.day_tickers,
             "GET /fapi/v1/ticker/price": data.prices,
             "GET /fapi/v2/ticker/price": data.prices,
             "GET /fapi/v1/ticker/bookTicker": data.book_tickers,
             "GET /dapi/v1/ping": data.ping,
             "GET /dapi/v1/time": data.time,
-            "GET /dapi/v1/exchangeInfo": lambda _, now_ns: self.exchange_info([], now_ns),
+            "GET /dapi/v1/exchangeInfo": partial(self.exchange_info, []),
         }
 
     def endpoint(self, route: str) -> Endpoint:
@@ -52,40 +52,43 @@ class Futures(Host):
                 return endpoint
         return futures_weights.UNLISTED
 
-    def handler(self, route: str, account: str) -> Handler | None:
-        return self._handlers.get(route)
-
-    def catch_up(self, account: str, now_ns: int) -> None:
-        """Nothing trades here, so nothing happens between requests."""
-
-    def handle(self, call: Call, arrival: Arrival) -> Reply:
-        reply = super().handle(call, arrival)
+    def finish(self, call: Call, reply: Reply) -> None:
+        super().finish(call, reply)
         if call.path in _MISREPORTING:
             # Binance warns that the header is inaccurate here. Too low is the dangerous way.
-            reply.headers["X-MBX-USED-WEIGHT-1M"] = str(arrival.weight)
-        return reply
+            reply.headers["X-MBX-USED-WEIGHT-1M"] = str(call.arrival.weight)
 
-    def _instruments(self, params: Params, now_ns: int) -> object:
-        listings = [_listing(market.instrument) for market in self._data.markets.values()]
-        return self.exchange_info(listings, now_ns)
+    def _instruments(self, call: Call) -> object:
+        return self.exchange_info([_listing(market) for market in self.listings], call)
 
-    def _depth(self, params: Params, now_ns: int) -> object:
-        depth, now_ms = params.integer("limit", 500), now_ns // MILLISECOND
-        if depth not in _DEPTHS:
-            raise rejections.invalid("limit")
-        sides = books.encoded_sides(self._data.market(params), depth, now_ns)
-        return b'{"lastUpdateId":%d,"E":%d,"T":%d,%b}' % (now_ns // BEAT_NS, now_ms, now_ms, sides)
+    def _depth(self, call: Call) -> object:
+        depth = call.params.choice("limit", _DEPTHS, "500")
+        sides = books.encoded_sides(self.listings.required(call.params), depth, call.now_ns)
+        stamps = call.now_ns // BEAT_NS, call.now_ms, call.now_ms
+        return b'{"lastUpdateId":%d,"E":%d,"T":%d,"bids":%b,"asks":%b}' % (*stamps, *sides)
 
 
-def _listing(instrument: Instrument) -> formats.Document:
-    min_notional = {"filterType": "MIN_NOTIONAL", "notional": str(instrument.min_notional)}
+def _mark_price(market: Market, now_ns: int) -> Document:
     return {
-        "symbol": formats.symbol(instrument),
-        "pair": formats.symbol(instrument),
+        "markPrice": padded(market.price(now_ns)),
+        "indexPrice": padded(market.price(now_ns)),
+        "lastFundingRate": padded(0),
+        "nextFundingTime": (now_ns // _FUNDING_NS + 1) * _FUNDING_NS // MILLISECOND,
+        "time": now_ns // MILLISECOND,
+    }
+
+
+def _listing(market: Market) -> Document:
+    instrument = market.instrument
+    return {
+        "symbol": formats.symbol(market),
+        "pair": formats.symbol(market),
         "contractType": "PERPETUAL",
         "status": "TRADING",
         "baseAsset": instrument.base,
         "quoteAsset": instrument.quote,
         "marginAsset": instrument.quote,
-        "filters": [*filters.price_and_lot(instrument), min_notional],
+        "orderTypes": futures_trading.TYPES,
+        "timeInForce": list(futures_trading.EXECUTIONS),
+        "filters": filters.futures(instrument),
     }

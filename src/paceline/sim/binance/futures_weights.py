@@ -5,13 +5,22 @@ from paceline.sim.counters import Limit
 from paceline.sim.units import DAY, HOUR, MINUTE, SECOND
 
 IP_LIMITS = (
-    Limit("weight", 2400, MINUTE),
-    Limit("funding", 500, 5 * MINUTE),
-    Limit("futures_data", 1000, 5 * MINUTE),
-    Limit("convert_quote_1h", 360, HOUR),
-    Limit("convert_quote_1d", 500, DAY),
+    Limit("weight", 2400, MINUTE, aligned=True),
+    Limit("funding", 500, 5 * MINUTE, aligned=True),
+    Limit("futures_data", 1000, 5 * MINUTE, aligned=True),
+    Limit("convert_quote_1h", 360, HOUR, aligned=True),
+    Limit("convert_quote_1d", 500, DAY, aligned=True),
 )
-ORDER_LIMITS = (Limit("orders_10s", 300, 10 * SECOND), Limit("orders_1m", 1200, MINUTE))
+ORDER_LIMITS = (
+    Limit("orders_10s", 300, 10 * SECOND, aligned=True),
+    Limit("orders_1m", 1200, MINUTE, aligned=True),
+)
+SOCKET_LIMITS = (
+    Limit("ws_dials", 300, 5 * MINUTE),
+    Limit("ws_messages", 10, SECOND),
+    Limit("ws_api_pings", 5, SECOND),
+    Limit("ws_streams", 1024),
+)
 
 _UNPUBLISHED = 1
 UNLISTED = Endpoint(_UNPUBLISHED)

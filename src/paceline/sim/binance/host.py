@@ -1,192 +1,170 @@
-"""The path of a request through a Binance host: count, authenticate, carry out, report usage."""
+"""What Binance's spot and futures hosts have in common: weights, order counts and signing."""
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
-from paceline.sim.binance import formats, rejections, signing
+from paceline.sim import signing
+from paceline.sim.binance import formats, rejections
 from paceline.sim.binance.endpoints import Access, Endpoint
-from paceline.sim.binance.gate import Gate
-from paceline.sim.binance.params import Params
-from paceline.sim.binance.rejections import Rejection
+from paceline.sim.binance.market_data import MarketData
+from paceline.sim.call import Call
 from paceline.sim.counters import Counter, Limit
-from paceline.sim.messages import Arrival, Call, Reply
-from paceline.sim.script import Script, Scripts
-from paceline.sim.settings import Settings
-from paceline.sim.units import MILLISECOND, SECOND
-from paceline.sim.venue import AcceptedWeight, Tally
+from paceline.sim.errors import Failure, Fault, Rejection
+from paceline.sim.gate import Refusal, note_accepted
+from paceline.sim.listings import Listings
+from paceline.sim.messages import Reply
+from paceline.sim.params import Params, decoded
+from paceline.sim.units import MILLISECOND, MINUTE
+from paceline.sim.venue import Venue
+from paceline.sim.world import World
 
-Handler = Callable[[Params, int], object]
-
-DEFAULT_ACCOUNT = "main"
+MINUTES_KEPT = 1440
 
 _WEIGHT_HEADERS = {"weight": "X-MBX-USED-WEIGHT-1M", "sapi_weight": "X-SAPI-USED-IP-WEIGHT-1M"}
-_LOGGABLE = re.compile(r"[\w.:/-]{1,36}")
+_DEFAULT_RECV_WINDOW_MS = 5000
+_MAX_RECV_WINDOW_MS = 60_000
 
 
-class Host(ABC):
-    """What spot and futures have in common. Each supplies a price list and its behaviour."""
+class Host(Venue):
+    """Each host supplies a price list and its handlers."""
 
-    def __init__(
-        self,
-        name: str,
-        settings: Settings,
-        scripts: Scripts,
-        *,
-        ip_limits: Sequence[Limit],
-        order_limits: Sequence[Limit],
-        foreign_weight: int = 0,
-    ) -> None:
-        capacities = settings.capacities()
-        self.name = name
-        self.tally = Tally()
-        self.limits = {
-            limit.name: replace(
-                limit, capacity=capacities.get(f"{name}.{limit.name}", limit.capacity)
-            )
-            for limit in (*ip_limits, *order_limits)
+    ban_status = 418
+    bans_repeaters = True
+    main_limit = "weight"
+    ip_limits: ClassVar[Sequence[Limit]]
+    order_limits: ClassVar[Sequence[Limit]]
+    socket_limits: ClassVar[Sequence[Limit]]
+
+    def __init__(self, world: World, listings: Listings) -> None:
+        super().__init__(world, (*self.ip_limits, *self.order_limits, *self.socket_limits))
+        self.listings = listings
+        self.data = MarketData(listings)
+        self._ip_counters = {
+            limit.name: self.meters.counter(limit.name) for limit in self.ip_limits
         }
-        self.order_counters = {
-            account: {limit.name: Counter(self.limits[limit.name]) for limit in order_limits}
-            for account in (DEFAULT_ACCOUNT, *settings.accounts.values())
-        }
-        self._ip_counters = {limit.name: Counter(self.limits[limit.name]) for limit in ip_limits}
-        self._ip_counters["weight"] = Counter(
-            self.limits["weight"], foreign_per_window=foreign_weight
-        )
-        self._settings = settings
-        self._scripts = scripts
-        self._gate = Gate(self.tally)
-        self._accepted = AcceptedWeight()
+        self._accepted_by_minute: dict[int, int] = {}
 
     @abstractmethod
     def endpoint(self, route: str) -> Endpoint:
         """The cost of a route such as `GET /api/v3/depth`, whether or not it exists."""
 
-    @abstractmethod
-    def handler(self, route: str, account: str) -> Handler | None:
-        """What carries out *route*, if anything does."""
+    def catch_up(self, call: Call) -> None:
+        """Apply to the caller's order counts whatever has happened since its last request."""
 
-    @abstractmethod
-    def catch_up(self, account: str, now_ns: int) -> None:
-        """Apply whatever has happened to *account* since its last request."""
-
-    def handle(self, call: Call, arrival: Arrival) -> Reply:
-        params = Params.of(call)
-        endpoint = self.endpoint(f"{call.method} {call.path}")
-        weight_counter = self._ip_counters[endpoint.weighs_on]
-        arrival.weight = endpoint.weigh(params)
-        arrival.symbol = _loggable(params.get("symbol"))
-        arrival.client_order_id = _loggable(
-            params.get("origClientOrderId") or params.get("newClientOrderId")
+    def admit(self, call: Call) -> None:
+        params = call.params = _params(call)
+        endpoint = self.endpoint(call.route)
+        call.arrival.weight = endpoint.weigh(params)
+        client_id = params.get("origClientOrderId") or params.get("newClientOrderId")
+        call.concerns(params.get("symbol"), client_id)
+        call.api_key = (
+            params.get("apiKey", "") if call.over_socket else call.headers.get("x-mbx-apikey", "")
         )
-        charges = [(self._ip_counters[name], 1) for name in endpoint.also_counts]
-        script = None
-        try:
-            self._gate.admit_request([(weight_counter, arrival.weight), *charges], call.now_ns)
-            script = self._scripts.take(call.method, call.path)
-            if script and script.status:
-                raise self._perform(script, script.status, call, params, endpoint)
-            reply = self._carry_out(call, params, endpoint)
-        except Rejection as rejection:
-            arrival.code = rejection.code
-            reply = rejection.reply()
-        else:
-            if endpoint.free_on_success:
-                weight_counter.add(-arrival.weight, call.now_ns)
-                arrival.weight = 0
-            if endpoint.weighs_on == "weight":
-                self._accepted.add(arrival.weight, call.now_ns)
-        if script:
-            self.tally.scripted += 1
-            reply.lost = script.lose
-        reply.headers[_WEIGHT_HEADERS[endpoint.weighs_on]] = str(weight_counter.used(call.now_ns))
+        charges = [(self._ip_counters[endpoint.weighs_on], call.arrival.weight)]
+        if not call.over_socket:
+            charges += [(self._ip_counters[name], 1) for name in endpoint.also_counts]
+        self.charge_ip(call, charges)
+
+    def carry_out(self, call: Call) -> Reply:
+        if call.params.has_duplicates:
+            raise rejections.stock(-1101)
+        endpoint = self.endpoint(call.route)
+        if endpoint.access is not Access.PUBLIC and not call.api_key:
+            raise Failure(Fault.NO_KEY)
+        if endpoint.access is Access.SIGNED:
+            self._authenticate(call)
+            self.catch_up(call)
+        if not endpoint.orders:
+            return Reply.of(self.result(call))
+        charges = [(c, endpoint.orders[c.limit.name]) for c in self.order_counters(call)]
+        self.gate.charge(call, charges, even_if_refused=False)
+        reply = Reply.of(self.result(call))
+        for counter, _ in charges:
+            header = f"X-MBX-ORDER-COUNT-{formats.header_suffix(counter.limit)}"
+            reply.headers[header] = str(counter.used(call.now_ns))
         return reply
 
-    def spend(self, weight: int, now_ns: int) -> None:
-        self._ip_counters["weight"].add(weight, now_ns)
+    def finish(self, call: Call, reply: Reply) -> None:
+        endpoint, arrival = self.endpoint(call.route), call.arrival
+        counter = self._ip_counters[endpoint.weighs_on]
+        succeeded = reply.status == 200 and (arrival.code is None or bool(call.items))
+        if succeeded and endpoint.free_on_success:
+            counter.add(-arrival.weight, call.now_ns)
+            note_accepted(call, counter, -arrival.weight)
+            arrival.weight = 0
+        if succeeded and endpoint.weighs_on == "weight":
+            self._note_useful(arrival.weight, call.now_ns // MINUTE)
+        reply.headers[_WEIGHT_HEADERS[endpoint.weighs_on]] = str(counter.used(call.now_ns))
+
+    def refusal(self, refusal: Refusal, call: Call) -> Rejection:
+        return rejections.refusal(refusal)
+
+    def error_reply(self, rejection: Rejection, call: Call) -> Reply:
+        error = formats.error(rejection)
+        if call.over_socket and rejection.retry_after is not None:
+            retry_at_ms = call.now_ms + rejection.retry_after * 1000
+            error["data"] = {"serverTime": call.now_ms, "retryAfter": retry_at_ms}
+        return Reply.of(error, rejection.status).retry_after(rejection.retry_after)
+
+    def paused_by(self, call: Call, code: int) -> Iterable[Counter]:
+        about_orders = code == rejections.TOO_MANY_ORDERS
+        return self.order_counters(call) if about_orders else self._ip_counters.values()
+
+    def stock_message(self, code: int) -> str | None:
+        return rejections.STOCK_MESSAGES.get(code) or super().stock_message(code)
 
     def state(self, now_ns: int) -> dict[str, Any]:
-        banned_until_ns = self._gate.banned_until_ns
-        return {
-            "banned_until_ms": banned_until_ns // MILLISECOND if now_ns < banned_until_ns else None,
-            "limits": {name: limit.capacity for name, limit in self.limits.items()},
-            "used": {name: counter.used(now_ns) for name, counter in self._ip_counters.items()},
-            "windows": self._accepted.windows(),
-        }
+        windows = [
+            {"start_ms": minute * MINUTE // MILLISECOND, "accepted_weight": weight}
+            for minute, weight in self._accepted_by_minute.items()
+        ]
+        return super().state(now_ns) | {"windows": windows}
 
-    def exchange_info(self, symbols: Sequence[object], now_ns: int) -> object:
-        published = filter(formats.is_published, self.limits.values())
+    def order_counters(self, call: Call) -> list[Counter]:
+        account = self.world.account_of(call)
+        return [self.meters.counter(limit.name, account) for limit in self.order_limits]
+
+    def order_counts(self, call: Call) -> object:
+        return [formats.usage(counter, call.now_ns) for counter in self.order_counters(call)]
+
+    def exchange_info(self, symbols: Sequence[object], call: Call) -> object:
+        published = filter(formats.is_published, (*self.ip_limits, *self.order_limits))
         return {
             "timezone": "UTC",
-            "serverTime": now_ns // MILLISECOND,
-            "rateLimits": [formats.rate_limit(limit) for limit in published],
+            "serverTime": call.now_ms,
+            "rateLimits": [formats.rate_limit(self.meters.limit(each.name)) for each in published],
             "exchangeFilters": [],
             "symbols": symbols,
         }
 
-    def _carry_out(self, call: Call, params: Params, endpoint: Endpoint) -> Reply:
-        if params.has_duplicates:
-            raise Rejection(-1101, "Duplicate values for a parameter detected.")
-        self._authenticate(call, params, endpoint.access)
-        account = self._account(call)
-        counters = self.order_counters[account]
-        if endpoint.access is Access.SIGNED:
-            self.catch_up(account, call.now_ns)
-        if endpoint.orders:
-            charges = [(counters[name], units) for name, units in endpoint.orders.items()]
-            self._gate.admit_order(charges, call.now_ns)
-        handler = self.handler(f"{call.method} {call.path}", account)
-        if handler is None:
-            raise rejections.not_simulated("a call to this endpoint")
-        reply = Reply.of(handler(params, call.now_ns))
-        for name in endpoint.orders:
-            header = f"X-MBX-ORDER-COUNT-{formats.header_suffix(self.limits[name])}"
-            reply.headers[header] = str(counters[name].used(call.now_ns))
-        return reply
+    def _authenticate(self, call: Call) -> None:
+        params = call.params
+        signature = params.text("signature").lower()
+        payload = _sorted_payload(params) if call.over_socket else signing.form_payload(call)
+        signing.check_hex(signature, payload, self.world.settings.secret)
+        age_ms = call.now_ms - params.integer("timestamp")
+        window_ms = (
+            params.decimal("recvWindow") if "recvWindow" in params else _DEFAULT_RECV_WINDOW_MS
+        )
+        if window_ms > _MAX_RECV_WINDOW_MS:
+            raise Failure(Fault.INVALID, "recvWindow")
+        signing.check_age(age_ms, float(window_ms))
 
-    def _account(self, call: Call) -> str:
-        return self._settings.accounts.get(call.headers.get("x-mbx-apikey", ""), DEFAULT_ACCOUNT)
-
-    def _authenticate(self, call: Call, params: Params, access: Access) -> None:
-        if access is not Access.PUBLIC:
-            signing.require_api_key(call)
-        if access is not Access.SIGNED:
-            return
-        try:
-            signing.check_signature(call, params, self._settings.secret.encode())
-            signing.check_timestamp(params, call.now_ns)
-        except Rejection as rejection:
-            self.tally.bad_signatures += rejection.code == rejections.BAD_SIGNATURE
-            self.tally.bad_timestamps += rejection.code == rejections.BAD_TIMESTAMP
-            raise
-
-    def _perform(
-        self, script: Script, status: int, call: Call, params: Params, endpoint: Endpoint
-    ) -> Rejection:
-        """Bring about what a scripted reply says, and return that reply."""
-        if script.execute:
-            with suppress(Rejection):
-                self._carry_out(call, params, endpoint)
-        code = script.code or (rejections.TOO_MANY_REQUESTS if status in (418, 429) else -1000)
-        message = rejections.STOCK_MESSAGES.get(code, "This reply was scripted.")
-        if script.retry_after:
-            until_ns = call.now_ns + script.retry_after * SECOND
-            if status == 418:
-                self._gate.banned_until_ns = until_ns
-                message = str(self._gate.ban_rejection(call.now_ns))
-            elif status == 429:
-                about_orders = code == rejections.TOO_MANY_ORDERS
-                paused = (
-                    self.order_counters[self._account(call)] if about_orders else self._ip_counters
-                )
-                for counter in paused.values():
-                    self._gate.pause(counter, call.now_ns, until_ns)
-        return Rejection(code, script.message or message, status, script.retry_after)
+    def _note_useful(self, weight: int, minute: int) -> None:
+        by_minute = self._accepted_by_minute
+        by_minute[minute] = by_minute.get(minute, 0) + weight
+        if len(by_minute) > MINUTES_KEPT:
+            del by_minute[next(iter(by_minute))]
 
 
-def _loggable(name: str | None) -> str | None:
-    return name if name and _LOGGABLE.fullmatch(name) else None
+def _params(call: Call) -> Params:
+    if call.over_socket:
+        return Params.from_json(decoded(call.body))
+    return Params.from_form(call.query, b"" if call.method == "GET" else call.body)
+
+
+def _sorted_payload(params: Params) -> bytes:
+    """What the WebSocket API signs: by name, in UTF-8, with no percent-encoding."""
+    pairs = (f"{name}={params[name]}" for name in sorted(params) if name != "signature")
+    return "&".join(pairs).encode()

@@ -1,61 +1,71 @@
 """Spot orders on the wire: reading a new one, and writing orders and trades."""
 
 import re
-from decimal import Decimal
+from typing import Any
 
 from paceline.sim.account import Execution, Order, State, Trade
 from paceline.sim.binance import rejections
-from paceline.sim.binance.formats import Document, number, symbol
-from paceline.sim.binance.params import Params
-from paceline.sim.binance.rejections import Rejection
+from paceline.sim.binance.formats import symbol
+from paceline.sim.broker import Broker
+from paceline.sim.call import Call
+from paceline.sim.errors import Failure, Fault, Rejection
+from paceline.sim.listings import Document, padded
 from paceline.sim.market import Market
+from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 
 TYPES = ("LIMIT", "LIMIT_MAKER", "MARKET")
+EXECUTIONS = {"GTC": Execution.REST, "IOC": Execution.EXPIRE, "FOK": Execution.ALL_OR_NOTHING}
+CLIENT_ID = re.compile(r"[a-zA-Z0-9_-]{1,36}")
 
 _STOP_TYPES = ("STOP_LOSS", "STOP_LOSS_LIMIT", "TAKE_PROFIT", "TAKE_PROFIT_LIMIT")
-_EXECUTIONS = {"GTC": Execution.REST, "IOC": Execution.EXPIRE, "FOK": Execution.ALL_OR_NOTHING}
-_TIMES_IN_FORCE = {execution: name for name, execution in _EXECUTIONS.items()}
-_CLIENT_ID = re.compile(r"[a-zA-Z0-9_-]{1,36}")
+_TIMES_IN_FORCE = {execution: name for name, execution in EXECUTIONS.items()}
 
 
-def read(params: Params, market: Market, order_id: int, now_ns: int) -> Order:
-    side, kind = params.text("side"), params.text("type")
-    if side not in ("BUY", "SELL"):
-        raise rejections.stock(-1117)
+def read(call: Call, market: Market, broker: Broker[Any]) -> Order:
+    params = call.params
+    buying, kind = is_buy(params), params.text("type")
     if kind in _STOP_TYPES:
-        raise rejections.not_simulated("a stop or take-profit order")
+        raise Failure(Fault.NOT_SIMULATED, "a stop or take-profit order")
     if kind not in TYPES:
         raise rejections.stock(-1116)
-    buying, at_market = side == "BUY", kind == "MARKET"
+    at_market = kind == "MARKET"
     if at_market and "price" in params:
         raise Rejection(-1106, "Parameter 'price' sent when not required.")
-    return Order(
-        id=order_id,
-        client_id=new_client_id(params, f"sim-{order_id}"),
-        market=market,
+    in_quote = at_market and "quantity" not in params and "quoteOrderQty" in params
+    return broker.draft(
+        call,
+        market,
         buying=buying,
-        quantity=(
-            _market_quantity(params, market, buying, now_ns)
-            if at_market
-            else params.decimal("quantity")
-        ),
+        quantity=params.decimal("quoteOrderQty" if in_quote else "quantity"),
+        in_quote=in_quote,
         price=None if at_market else params.decimal("price"),
         execution=_execution(params, kind),
-        placed_ns=now_ns,
-        updated_ns=now_ns,
+        client_id=params.optional("newClientOrderId", CLIENT_ID),
     )
 
 
-def new_client_id(params: Params, default: str) -> str:
-    return params.text("newClientOrderId", _CLIENT_ID) if "newClientOrderId" in params else default
+def is_buy(params: Params) -> bool:
+    if params.text("side") not in ("BUY", "SELL"):
+        raise rejections.stock(-1117)
+    return params["side"] == "BUY"
+
+
+def side(order: Order) -> str:
+    return "BUY" if order.buying else "SELL"
+
+
+def status(order: Order) -> str:
+    if order.state is State.OPEN:
+        return "PARTIALLY_FILLED" if order.filled else "NEW"
+    return order.state.name
 
 
 def reply_type(params: Params) -> str:
     default = "ACK" if params["type"] == "LIMIT_MAKER" else "FULL"
     chosen = params.get("newOrderRespType", default)
     if chosen not in ("ACK", "RESULT", "FULL"):
-        raise rejections.invalid("newOrderRespType")
+        raise Failure(Fault.INVALID, "newOrderRespType")
     return chosen
 
 
@@ -64,23 +74,9 @@ def _execution(params: Params, kind: str) -> Execution:
         if "timeInForce" in params:
             raise Rejection(-1114, "TimeInForce parameter sent when not required.")
         return Execution.EXPIRE if kind == "MARKET" else Execution.MAKER_ONLY
-    if params.text("timeInForce") not in _EXECUTIONS:
+    if params.text("timeInForce") not in EXECUTIONS:
         raise rejections.stock(-1115)
-    return _EXECUTIONS[params["timeInForce"]]
-
-
-def _market_quantity(params: Params, market: Market, buying: bool, now_ns: int) -> Decimal:
-    if "quantity" in params:
-        return params.decimal("quantity")
-    if "quoteOrderQty" not in params:
-        raise rejections.missing_both("quantity", "quoteOrderQty")
-    value, quantity = params.decimal("quoteOrderQty"), Decimal(0)
-    for price, size in market.asks(now_ns) if buying else market.bids(now_ns):
-        quantity += min(size, value / price)
-        value -= price * size
-        if value <= 0:
-            break
-    return quantity // market.instrument.step * market.instrument.step
+    return EXECUTIONS[params["timeInForce"]]
 
 
 def placed(order: Order, trades: list[Trade], detail: str) -> Document:
@@ -102,24 +98,24 @@ def queried(order: Order) -> Document:
     }
 
 
-def canceled(order: Order, cancel_id: str) -> Document:
+def canceled(order: Order, cancel_id: str | None = None) -> Document:
     return {
         **_identity(order),
         **_progress(order),
         "origClientOrderId": order.client_id,
-        "clientOrderId": cancel_id,
+        "clientOrderId": cancel_id or f"sim-cancel-{order.id}",
         "transactTime": order.updated_ns // MILLISECOND,
     }
 
 
 def traded(trade: Trade) -> Document:
     return {
-        "symbol": symbol(trade.order.market.instrument),
+        "symbol": symbol(trade.order.market),
         "id": trade.id,
         "orderId": trade.order.id,
         "orderListId": -1,
         **_fill(trade),
-        "quoteQty": number(trade.price * trade.size),
+        "quoteQty": padded(trade.price * trade.size),
         "time": trade.time_ns // MILLISECOND,
         "isBuyer": trade.order.buying,
         "isMaker": trade.maker,
@@ -129,7 +125,7 @@ def traded(trade: Trade) -> Document:
 
 def _identity(order: Order) -> Document:
     return {
-        "symbol": symbol(order.market.instrument),
+        "symbol": symbol(order.market),
         "orderId": order.id,
         "orderListId": -1,
         "clientOrderId": order.client_id,
@@ -143,23 +139,22 @@ def _progress(order: Order) -> Document:
         kind, time_in_force = "LIMIT_MAKER", "GTC"
     else:
         kind, time_in_force = "LIMIT", _TIMES_IN_FORCE[order.execution]
-    open_status = "PARTIALLY_FILLED" if order.filled else "NEW"
     return {
-        "price": number(order.price or 0),
-        "origQty": number(order.quantity),
-        "executedQty": number(order.filled),
-        "cummulativeQuoteQty": number(order.filled_value),
-        "status": open_status if order.state is State.OPEN else order.state.name,
+        "price": padded(order.price or 0),
+        "origQty": padded(order.quantity),
+        "executedQty": padded(order.filled),
+        "cummulativeQuoteQty": padded(order.filled_value),
+        "status": status(order),
         "timeInForce": time_in_force,
         "type": kind,
-        "side": "BUY" if order.buying else "SELL",
+        "side": side(order),
     }
 
 
 def _fill(trade: Trade) -> Document:
     return {
-        "price": number(trade.price),
-        "qty": number(trade.size),
-        "commission": number(trade.fee),
+        "price": padded(trade.price),
+        "qty": padded(trade.size),
+        "commission": padded(trade.fee),
         "commissionAsset": trade.order.receives,
     }

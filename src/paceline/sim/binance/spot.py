@@ -1,36 +1,31 @@
 """Binance spot: `/api/v3`, and as much of `/sapi` as ccxt needs to load its markets."""
 
-import itertools
-from collections.abc import Sequence
-
-from paceline.sim.binance import books, filters, formats, orders, spot_weights
+from paceline.sim import books
+from paceline.sim.binance import filters, formats, orders, rejections, spot_weights
 from paceline.sim.binance.endpoints import Endpoint
-from paceline.sim.binance.host import Handler, Host
-from paceline.sim.binance.market_data import MarketData
-from paceline.sim.binance.params import Params
+from paceline.sim.binance.host import Host
 from paceline.sim.binance.trading import Trading
-from paceline.sim.market import BEAT_NS, DEPTH, Instrument, Market
-from paceline.sim.script import Scripts
-from paceline.sim.settings import Settings
+from paceline.sim.call import Call
+from paceline.sim.counters import AlignedCounter
+from paceline.sim.listings import Document, Listings
+from paceline.sim.market import BEAT_NS, DEPTH, Market
+from paceline.sim.world import World
 
 
 class Spot(Host):
-    def __init__(self, settings: Settings, markets: Sequence[Market], scripts: Scripts) -> None:
-        super().__init__(
-            "binance",
-            settings,
-            scripts,
-            ip_limits=spot_weights.IP_LIMITS,
-            order_limits=spot_weights.ORDER_LIMITS,
-            foreign_weight=settings.foreign_weight,
-        )
-        self._data = data = MarketData(markets)
-        ids = itertools.count(1)
-        self._accounts = {
-            account: Trading(data, counters, ids, self.tally)
-            for account, counters in self.order_counters.items()
-        }
-        self._handlers: dict[str, Handler] = {
+    name = "binance"
+    wording = rejections.SPOT
+    ip_limits = spot_weights.IP_LIMITS
+    order_limits = spot_weights.ORDER_LIMITS
+    socket_limits = spot_weights.SOCKET_LIMITS
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world, Listings(world.markets))
+        weight = self.meters.counter("weight")
+        assert isinstance(weight, AlignedCounter)
+        weight.foreign_per_window = world.settings.foreign_weight
+        self._trading, data = Trading(self), self.data
+        self.handlers = self._trading.handlers | {
             "GET /api/v3/ping": data.ping,
             "GET /api/v3/time": data.time,
             "GET /api/v3/exchangeInfo": self._instruments,
@@ -49,29 +44,26 @@ class Spot(Host):
         unlisted = spot_weights.UNLISTED_WALLET if " /sapi/" in route else spot_weights.UNLISTED
         return spot_weights.ENDPOINTS.get(route, unlisted)
 
-    def handler(self, route: str, account: str) -> Handler | None:
-        return self._handlers.get(route) or self._accounts[account].handlers.get(route)
+    def catch_up(self, call: Call) -> None:
+        self._trading.credit_fills(call)
 
-    def catch_up(self, account: str, now_ns: int) -> None:
-        self._accounts[account].catch_up(now_ns)
+    def _instruments(self, call: Call) -> object:
+        return self.exchange_info([_listing(m) for m in self.data.chosen(call.params)], call)
 
-    def _instruments(self, params: Params, now_ns: int) -> object:
-        listings = [_listing(market.instrument) for market in self._data.chosen(params)]
-        return self.exchange_info(listings, now_ns)
-
-    def _depth(self, params: Params, now_ns: int) -> object:
-        depth = params.limit(default=100, most=DEPTH)
-        sides = books.encoded_sides(self._data.market(params), depth, now_ns)
-        return b'{"lastUpdateId":%d,%b}' % (now_ns // BEAT_NS, sides)
+    def _depth(self, call: Call) -> object:
+        depth = call.params.limit(default=100, most=DEPTH)
+        sides = books.encoded_sides(self.listings.required(call.params), depth, call.now_ns)
+        return b'{"lastUpdateId":%d,"bids":%b,"asks":%b}' % (call.now_ns // BEAT_NS, *sides)
 
 
-def _no_margin(params: Params, now_ns: int) -> object:
+def _no_margin(call: Call) -> object:
     return []
 
 
-def _listing(instrument: Instrument) -> formats.Document:
+def _listing(market: Market) -> Document:
+    instrument = market.instrument
     return {
-        "symbol": formats.symbol(instrument),
+        "symbol": formats.symbol(market),
         "status": "TRADING",
         "baseAsset": instrument.base,
         "baseAssetPrecision": 8,

@@ -13,11 +13,20 @@ from paceline.sim.counters import Limit
 from paceline.sim.units import DAY, MINUTE, SECOND
 
 IP_LIMITS = (
-    Limit("weight", 6000, MINUTE),
-    Limit("raw_requests", 300_000, 5 * MINUTE),
-    Limit("sapi_weight", 12_000, MINUTE),
+    Limit("weight", 6000, MINUTE, aligned=True),
+    Limit("raw_requests", 300_000, 5 * MINUTE, aligned=True),
+    Limit("sapi_weight", 12_000, MINUTE, aligned=True),
 )
-ORDER_LIMITS = (Limit("orders_10s", 100, 10 * SECOND), Limit("orders_1d", 200_000, DAY))
+ORDER_LIMITS = (
+    Limit("orders_10s", 100, 10 * SECOND, aligned=True),
+    Limit("orders_1d", 200_000, DAY, aligned=True),
+)
+SOCKET_LIMITS = (
+    Limit("ws_dials", 300, 5 * MINUTE),
+    Limit("ws_messages", 5, SECOND),
+    Limit("ws_api_pings", 5, SECOND),
+    Limit("ws_streams", 1024),
+)
 
 _RAW = ("raw_requests",)
 

@@ -1,0 +1,167 @@
+"""One venue's accounts, and the rules that it holds their orders to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Generic, TypeVar
+
+from paceline.sim.account import Account, Execution, Order, State, Trade
+from paceline.sim.call import Call
+from paceline.sim.errors import Failure, Fault
+from paceline.sim.market import Market
+from paceline.sim.params import Params
+from paceline.sim.tally import Tally
+from paceline.sim.world import World
+
+MAX_PRICE = 1_000_000
+MAX_QUANTITY = 9_000_000
+MAX_NOTIONAL = 9_000_000
+PRICE_BAND = Decimal(5)
+
+_A = TypeVar("_A", bound=Account)
+
+
+@dataclass(frozen=True)
+class OrderRules:
+    id_names: tuple[str, str]
+    """The parameters that name an order: by the venue's id, and by the client's."""
+    open_per_market: int
+    open_in_all: int | None = None
+    reuses_closed_ids: bool = True
+    rejects_crossing_makers: bool = False
+    """If not, a post-only order that would trade is accepted and ends at once."""
+    has_min_notional: bool = True
+
+
+class Broker(Generic[_A]):
+    def __init__(
+        self, world: World, tally: Tally, rules: OrderRules, open_account: Callable[[World], _A]
+    ) -> None:
+        self.rules = rules
+        self._world = world
+        self._tally = tally
+        self._open_account = open_account
+        self._accounts: dict[str, _A] = {}
+
+    def account(self, call: Call) -> _A:
+        """The caller's account, with its resting orders brought up to date."""
+        name = self._world.account_of(call)
+        if name not in self._accounts:
+            self._accounts[name] = self._open_account(self._world)
+        self._accounts[name].catch_up(call.now_ns)
+        return self._accounts[name]
+
+    def draft(
+        self,
+        call: Call,
+        market: Market,
+        *,
+        buying: bool,
+        quantity: Decimal,
+        price: Decimal | None,
+        execution: Execution,
+        client_id: str | None,
+        in_quote: bool = False,
+    ) -> Order:
+        """With *in_quote*, a market order's *quantity* is an amount of the quote asset."""
+        value_asked = quantity if in_quote else None
+        if in_quote:
+            quantity = market.quantity_for(quantity, buying=buying, now_ns=call.now_ns)
+        number = next(self._world.ids)
+        return Order(
+            id=number,
+            client_id=client_id or f"sim-{number}",
+            named=client_id is not None,
+            market=market,
+            buying=buying,
+            quantity=quantity,
+            price=price,
+            execution=Execution.EXPIRE if price is None else execution,
+            placed_ns=call.now_ns,
+            updated_ns=call.now_ns,
+            value_asked=value_asked,
+        )
+
+    def check(self, call: Call, order: Order) -> None:
+        instrument, last_price = order.market.instrument, order.market.price(call.now_ns)
+        price = last_price if order.price is None else order.price
+        if not 0 < price <= MAX_PRICE or price % instrument.tick:
+            raise Failure(Fault.PRICE_STEP)
+        if not last_price / PRICE_BAND <= price <= last_price * PRICE_BAND:
+            raise Failure(Fault.PRICE_BAND)
+        if not 0 < order.quantity <= MAX_QUANTITY or order.quantity % instrument.step:
+            raise Failure(Fault.SIZE_STEP)
+        needs_minimum = self.rules.has_min_notional and not order.reduce_only
+        if needs_minimum and price * order.quantity < instrument.min_notional:
+            raise Failure(Fault.VALUE_TOO_SMALL)
+        if price * order.quantity > MAX_NOTIONAL:
+            raise Failure(Fault.VALUE_TOO_LARGE)
+        account = self.account(call)
+        if (
+            account.open_counts[order.market] >= self.rules.open_per_market
+            or len(account.open) == self.rules.open_in_all
+        ):
+            raise Failure(Fault.TOO_MANY_OPEN)
+
+    def place(self, call: Call, order: Order) -> list[Trade]:
+        self.check(call, order)
+        account = self.account(call)
+        earlier = account.by_client_id(order.client_id)
+        if earlier and (earlier.state is State.OPEN or not self.rules.reuses_closed_ids):
+            self._tally.duplicates_rejected += 1
+            raise Failure(Fault.DUPLICATE_ID)
+        if self._world.is_unfunded(call):
+            raise Failure(Fault.NO_FUNDS)
+        if self.rules.rejects_crossing_makers and order.is_crossing_maker():
+            raise Failure(Fault.WOULD_TAKE)
+        trades = account.place(order)
+        self._tally.orders += 1
+        self._tally.duplicate_orders += earlier is not None
+        return trades
+
+    def find(self, call: Call, market: Market | None, params: Params) -> Order | None:
+        """The order that *params* name. The venue's id wins over the client's."""
+        by_id, by_client_id = self.rules.id_names
+        if by_id in params:
+            order = self.account(call).by_id(params.integer(by_id))
+        elif by_client_id in params:
+            order = self.account(call).by_client_id(params[by_client_id])
+        else:
+            raise Failure(Fault.MISSING, f"{by_client_id} or {by_id}")
+        return order if order and market in (None, order.market) else None
+
+    def look_up(self, call: Call, market: Market, params: Params) -> Order:
+        order = self.find(call, market, params)
+        if order is None:
+            raise Failure(Fault.NO_SUCH_ORDER)
+        return order
+
+    def cancel(self, call: Call, market: Market, params: Params) -> Order:
+        order = self.find(call, market, params)
+        if order is None or order.state is not State.OPEN:
+            raise Failure(Fault.NOT_OPEN)
+        self.account(call).cancel(order, call.now_ns)
+        return order
+
+    def cancel_all(self, call: Call, market: Market | None) -> list[Order]:
+        resting, account = self.resting(call, market), self.account(call)
+        for order in resting:
+            account.cancel(order, call.now_ns)
+        return resting
+
+    def resting(self, call: Call, market: Market | None) -> list[Order]:
+        """The open orders on one market or on all, oldest first."""
+        return [o for o in self.account(call).open.values() if market in (None, o.market)]
+
+    def history(self, call: Call, market: Market | None) -> list[Order]:
+        """The orders that are remembered, open or not, oldest first."""
+        account = self.account(call)
+        known = (*account.closed.values(), *account.open.values())
+        return sorted((o for o in known if market in (None, o.market)), key=lambda o: o.id)
+
+    def trades(self, call: Call, market: Market | None, order_id: int = 0) -> list[Trade]:
+        return [
+            trade
+            for trade in self.account(call).trades
+            if market in (None, trade.order.market) and order_id in (0, trade.order.id)
+        ]

@@ -1,0 +1,155 @@
+"""Bybit's WebSockets: public and private topics, and order entry."""
+
+from typing import Any
+
+from paceline.sim import signing
+from paceline.sim.bybit.host import Bybit
+from paceline.sim.bybit.market_data import CATEGORIES
+from paceline.sim.bybit.wording import BANNED, SOCKET_IP_LIMIT
+from paceline.sim.call import Call
+from paceline.sim.errors import Failure, Fault, Rejection
+from paceline.sim.gate import Charges
+from paceline.sim.market import BEAT_NS
+from paceline.sim.params import Params
+from paceline.sim.sockets import NORMAL_CLOSURE, Feed, Frame, Hangup, Socket, json_object, texts
+from paceline.sim.units import MILLISECOND, MINUTE
+from paceline.sim.venue import Venue
+
+_KINDS = {f"/v5/public/{name}": name for name in CATEGORIES} | {
+    "/v5/private": "private",
+    "/v5/trade": "trade",
+}
+_ORDER_ROUTES = {
+    f"order.{action}{batch}": f"POST /v5/order/{action}{batch}"
+    for action in ("create", "amend", "cancel")
+    for batch in ("", "-batch")
+}
+_IDLE_NS = 10 * MINUTE
+
+
+def socket_for(venue: Venue, dial: Call) -> Socket | None:
+    return BybitSocket(venue, dial) if isinstance(venue, Bybit) and dial.path in _KINDS else None
+
+
+class BybitSocket(Socket):
+    def __init__(self, bybit: Bybit, dial: Call) -> None:
+        super().__init__(bybit, dial)
+        self._bybit = bybit
+        self._kind = _KINDS[dial.path]
+        self._peers = bybit.open_sockets.setdefault(self._kind, set())
+        self._peers.add(self.number)
+
+    def dial_charges(self) -> Charges:
+        return [(self.venue.meters.counter("ws_dials"), 1)]
+
+    def admit_dial(self, call: Call) -> None:
+        super().admit_dial(call)
+        if self._kind in CATEGORIES and not self.fits(call, "ws_connections", len(self._peers)):
+            raise Rejection(SOCKET_IP_LIMIT, BANNED, 403)
+
+    def close(self) -> None:
+        super().close()
+        self._peers.discard(self.number)
+
+    def on_time(self, now_ns: int) -> list[Frame]:
+        if now_ns >= max(self.heard_ns, self.spoke_ns) + _IDLE_NS:
+            raise Hangup(NORMAL_CLOSURE, "Idle")
+        return []
+
+    def on_message(self, call: Call, message: dict[str, Any]) -> list[Frame]:
+        op = str(message.get("op"))
+        try:
+            return [self._carry_out(call, message, op)]
+        except (Failure, Rejection) as error:
+            return [self._ack(message, op, rejection=self.venue.worded(error, call))]
+
+    def _carry_out(self, call: Call, message: dict[str, Any], op: str) -> Frame:
+        args = message.get("args")
+        if op == "ping":
+            public = self._kind in ("spot", "linear", "inverse")
+            return self._ack(message, "ping" if public else "pong", "pong")
+        if op == "auth" and self._kind not in CATEGORIES and isinstance(args, list):
+            names = ("key", "expires", "signature")
+            self._authenticate(call, Params.from_json(dict(zip(names, args, strict=False))))
+            return self._ack(message, op)
+        if self._kind not in CATEGORIES and not self.api_key:
+            raise Rejection(10003, "Request not authorized")
+        if self._kind == "trade":
+            if op in _ORDER_ROUTES and isinstance(args, list) and len(args) == 1:
+                return self._trade(call, message, op, args[0])
+        elif op in ("subscribe", "unsubscribe") and (topics := texts(args)):
+            self._change_topics(call, op, topics)
+            return self._ack(message, op, op if self._kind == "spot" else "")
+        raise Rejection(10001, "error:invalid op")
+
+    def _authenticate(self, call: Call, args: Params) -> None:
+        if self.api_key:
+            raise Rejection(20001, "Repeat auth")
+        if args.integer("expires") <= call.now_ms:
+            raise Failure(Fault.TOO_OLD)
+        payload = f"GET/realtime{args['expires']}".encode()
+        signing.check_hex(args.text("signature"), payload, self.venue.world.settings.secret)
+        self.api_key = args.text("key")
+
+    def _change_topics(self, call: Call, op: str, topics: list[str]) -> None:
+        if self._kind == "spot" and not self.fits(call, "ws_spot_args", len(topics)):
+            raise Rejection(10001, f"args size >{self.venue.meters.limit('ws_spot_args').capacity}")
+        if op == "unsubscribe":
+            for topic in topics:
+                self.topics.pop(topic, None)
+            return
+        if not self.fits(call, "ws_topic_chars", sum(map(len, {*self.topics, *topics}))):
+            raise Rejection(10001, "args too long")
+        for topic, feed in [(topic, self._feed(topic)) for topic in topics]:
+            self.subscribe(topic, feed)
+
+    def _feed(self, topic: str) -> Feed | None:
+        if self._kind != "spot":
+            return None
+        market = self._bybit.listings.get(topic.rpartition(".")[2])
+        if market is None:
+            raise Rejection(10001, f"Invalid symbol :[{topic}]")
+        if not topic.startswith("tickers."):
+            return None
+
+        def ticker(now_ns: int) -> Frame:
+            stamps = {"ts": now_ns // MILLISECOND, "cs": now_ns // BEAT_NS}
+            data = self._bybit.data.last_day(market, now_ns)
+            return Frame.of({"topic": topic, "type": "snapshot", **stamps, "data": data})
+
+        return ticker
+
+    def _trade(self, call: Call, message: dict[str, Any], op: str, body: object) -> Frame:
+        headers = Params.from_json(message.get("header"))
+        call.headers = {name.lower(): value for name, value in headers.items()}
+        reply = self.forward(call, _ORDER_ROUTES[op], body)
+        envelope = json_object(reply.body)
+        answer = {
+            "reqId": message.get("reqId", ""),
+            "retCode": envelope.get("retCode"),
+            "retMsg": envelope.get("retMsg"),
+            "op": op,
+            "data": envelope.get("result"),
+            "retExtInfo": envelope.get("retExtInfo"),
+            "header": {
+                **{name: v for name, v in reply.headers.items() if name.startswith("X-Bapi")},
+                "Timenow": str(call.now_ms),
+            },
+            "connId": str(self.number),
+        }
+        return Frame.of(answer)
+
+    def _ack(
+        self, message: dict[str, Any], op: str, note: str = "", rejection: Rejection | None = None
+    ) -> Frame:
+        fields: dict[str, object]
+        if self._kind == "trade":
+            code = rejection.code if rejection else 0
+            fields = {"retCode": code, "retMsg": str(rejection or "OK"), "connId": str(self.number)}
+        else:
+            text = str(rejection or note)
+            fields = {"success": not rejection, "ret_msg": text, "conn_id": str(self.number)}
+        echo: dict[str, object] = {
+            name: message[name] for name in ("req_id", "reqId") if name in message
+        }
+        return Frame.of({**fields, **echo, "op": op})

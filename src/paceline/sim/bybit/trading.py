@@ -1,0 +1,180 @@
+"""Bybit's private spot endpoints, for a unified account."""
+
+import re
+from collections.abc import Callable
+
+from paceline.sim import paging
+from paceline.sim.account import FEE, Execution, Order, SpotAccount, State, Trade
+from paceline.sim.broker import Broker, OrderRules
+from paceline.sim.bybit.market_data import category, listed, require_spot
+from paceline.sim.call import Call
+from paceline.sim.listings import Document, Listings, plain
+from paceline.sim.params import Params
+from paceline.sim.units import MILLISECOND
+from paceline.sim.venue import Handler, Venue
+
+_RULES = OrderRules(("orderId", "orderLinkId"), 500, open_in_all=500, reuses_closed_ids=False)
+_CLIENT_ID = re.compile(r"[a-zA-Z0-9_-]{1,36}")
+_EXECUTIONS = {
+    "GTC": Execution.REST,
+    "IOC": Execution.EXPIRE,
+    "FOK": Execution.ALL_OR_NOTHING,
+    "PostOnly": Execution.MAKER_ONLY,
+}
+_TIMES_IN_FORCE = {execution: name for name, execution in _EXECUTIONS.items()}
+
+
+class Trading:
+    def __init__(self, venue: Venue, listings: Listings) -> None:
+        self._listings = listings
+        self._broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
+        self.batch_actions: dict[str, Callable[[Call, Params], Order]] = {
+            "POST /v5/order/create-batch": self._place,
+            "POST /v5/order/cancel-batch": self._cancel,
+        }
+        self.handlers: dict[str, Handler] = {
+            "POST /v5/order/create": lambda call: identity(self._place(call, call.params)),
+            "POST /v5/order/cancel": lambda call: identity(self._cancel(call, call.params)),
+            "POST /v5/order/cancel-all": self._cancel_all,
+            "GET /v5/order/realtime": lambda call: self._orders(call, are_open=True),
+            "GET /v5/order/history": lambda call: self._orders(call, are_open=False),
+            "GET /v5/execution/list": self._executions,
+            "GET /v5/account/wallet-balance": self._balances,
+            "GET /v5/account/fee-rate": self._fee_rates,
+            "GET /v5/account/info": lambda _: {"unifiedMarginStatus": 6},
+            "GET /v5/user/query-api": lambda _: {"unified": 0, "uta": 1, "readOnly": 0},
+            "GET /v5/asset/coin/query-info": self._coins,
+        }
+
+    def _place(self, call: Call, params: Params) -> Order:
+        require_spot(call.params)
+        market = self._listings.required(params)
+        buying = params.choice("side", {"Buy": True, "Sell": False})
+        at_market = params.choice("orderType", {"Market": True, "Limit": False})
+        unit = params.get("marketUnit", "quoteCoin" if buying else "baseCoin")
+        order = self._broker.draft(
+            call,
+            market,
+            buying=buying,
+            quantity=params.decimal("qty"),
+            in_quote=at_market and unit == "quoteCoin",
+            price=None if at_market else params.decimal("price"),
+            execution=params.choice("timeInForce", _EXECUTIONS, "GTC"),
+            client_id=params.optional("orderLinkId", _CLIENT_ID),
+        )
+        self._broker.place(call, order)
+        return order
+
+    def _cancel(self, call: Call, params: Params) -> Order:
+        require_spot(call.params)
+        return self._broker.cancel(call, self._listings.required(params), params)
+
+    def _cancel_all(self, call: Call) -> object:
+        is_spot, market = category(call.params) == "spot", self._listings.optional(call.params)
+        canceled = self._broker.cancel_all(call, market) if is_spot else []
+        return {"list": [identity(order) for order in canceled], "success": "1"}
+
+    def _orders(self, call: Call, *, are_open: bool) -> object:
+        """An order that is asked for by an id is found whether it is open or not."""
+        params, market = call.params, self._listings.optional(call.params)
+        if any(name in params for name in _RULES.id_names):
+            orders = list(filter(None, [self._broker.find(call, market, params)]))
+        elif are_open:
+            orders = self._broker.resting(call, market)
+        else:
+            orders = [o for o in self._broker.history(call, market) if o.state is not State.OPEN]
+        if "orderStatus" in params:
+            orders = [order for order in orders if _status(order) == params["orderStatus"]]
+        return _page(orders, params, self._described, default=20, most=50)
+
+    def _executions(self, call: Call) -> object:
+        params = call.params
+        market = self._listings.optional(params)
+        trades = self._broker.trades(call, market, params.integer("orderId", 0))
+        return _page(trades, params, self._executed, default=50, most=100)
+
+    def _balances(self, call: Call) -> object:
+        call.params.choice("accountType", {"UNIFIED": True})
+        coins = [
+            {
+                "coin": asset,
+                "equity": plain(balance.total),
+                "walletBalance": plain(balance.total),
+                "locked": plain(balance.locked),
+            }
+            for asset, balance in self._broker.account(call).balances.items()
+        ]
+        return {"list": [{"accountType": "UNIFIED", "coin": coins}]}
+
+    def _fee_rates(self, call: Call) -> object:
+        rates = {"makerFeeRate": plain(FEE), "takerFeeRate": plain(FEE)}
+        markets = self._listings.one_or_all(call.params)
+        return {"list": [{"symbol": self._listings.symbol(m), **rates} for m in markets]}
+
+    def _coins(self, call: Call) -> object:
+        assets = self._broker.account(call).balances
+        return {"rows": [{"coin": asset, "name": asset, "chains": []} for asset in assets]}
+
+    def _terms(self, order: Order) -> Document:
+        return identity(order) | {
+            "symbol": self._listings.symbol(order.market),
+            "side": "Buy" if order.buying else "Sell",
+            "orderType": "Market" if order.price is None else "Limit",
+        }
+
+    def _described(self, order: Order) -> Document:
+        unit = "quoteCoin" if order.value_asked else "baseCoin"
+        return self._terms(order) | {
+            "price": plain(order.price or 0),
+            "qty": plain(order.value_asked or order.quantity),
+            "marketUnit": unit if order.price is None else "",
+            "timeInForce": _TIMES_IN_FORCE[order.execution],
+            "orderStatus": _status(order),
+            "avgPrice": plain(order.average_price) if order.filled else "",
+            "leavesQty": plain(order.remaining if order.state is State.OPEN else 0),
+            "cumExecQty": plain(order.filled),
+            "cumExecValue": plain(order.filled_value),
+            "cumFeeDetail": {order.receives: plain(order.fee)} if order.filled else {},
+            "createdTime": str(order.placed_ns // MILLISECOND),
+            "updatedTime": str(order.updated_ns // MILLISECOND),
+        }
+
+    def _executed(self, trade: Trade) -> Document:
+        return self._terms(trade.order) | {
+            "execId": str(trade.id),
+            "execType": "Trade",
+            "execPrice": plain(trade.price),
+            "execQty": plain(trade.size),
+            "execValue": plain(trade.price * trade.size),
+            "execFee": plain(trade.fee),
+            "feeCurrency": trade.order.receives,
+            "feeRate": plain(FEE),
+            "isMaker": trade.maker,
+            "execTime": str(trade.time_ns // MILLISECOND),
+        }
+
+
+def identity(order: Order) -> Document:
+    return {"orderId": str(order.id), "orderLinkId": order.given_id}
+
+
+def _page(
+    records: list[paging.R],
+    params: Params,
+    describe: Callable[[paging.R], Document],
+    *,
+    default: int,
+    most: int,
+) -> Document:
+    limit = params.limit(default=default, most=most)
+    page = paging.newest_first(records, below_id=params.integer("cursor", 0), limit=limit)
+    cursor = str(page[-1].id) if page and page[-1] is not records[0] else ""
+    return listed(params, [describe(record) for record in page], cursor)
+
+
+def _status(order: Order) -> str:
+    if order.state is State.OPEN:
+        return "PartiallyFilled" if order.filled else "New"
+    if order.state is State.FILLED:
+        return "Filled"
+    return "PartiallyFilledCanceled" if order.filled else "Cancelled"

@@ -1,0 +1,168 @@
+"""OKX's private spot endpoints."""
+
+import re
+from collections.abc import Callable
+
+from paceline.sim import paging
+from paceline.sim.account import FEE, Execution, Order, SpotAccount, State, Trade
+from paceline.sim.broker import Broker, OrderRules
+from paceline.sim.call import Call
+from paceline.sim.errors import Rejection
+from paceline.sim.listings import Document, Listings, plain
+from paceline.sim.okx.market_data import is_spot
+from paceline.sim.params import Params
+from paceline.sim.units import MILLISECOND
+from paceline.sim.venue import Handler, Venue
+
+_RULES = OrderRules(("ordId", "clOrdId"), 500, open_in_all=4000, has_min_notional=False)
+_CLIENT_ID = re.compile(r"[a-zA-Z0-9]{1,32}")
+_EXECUTIONS = {
+    "limit": Execution.REST,
+    "post_only": Execution.MAKER_ONLY,
+    "ioc": Execution.EXPIRE,
+    "fok": Execution.ALL_OR_NOTHING,
+}
+_TYPES = {execution: name for name, execution in _EXECUTIONS.items()}
+
+
+class Trading:
+    def __init__(self, venue: Venue, listings: Listings) -> None:
+        self._listings = listings
+        self._broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
+        self.order_actions: dict[str, Callable[[Call, Params], Order]] = {
+            "POST /api/v5/trade/order": self._place,
+            "POST /api/v5/trade/batch-orders": self._place,
+            "POST /api/v5/trade/cancel-order": self._cancel,
+            "POST /api/v5/trade/cancel-batch-orders": self._cancel,
+        }
+        self.handlers: dict[str, Handler] = {
+            "GET /api/v5/trade/order": self._order,
+            "GET /api/v5/trade/orders-pending": self._open_orders,
+            "GET /api/v5/trade/orders-history": self._closed_orders,
+            "GET /api/v5/trade/fills": self._fills,
+            "GET /api/v5/trade/fills-history": self._fills,
+            "GET /api/v5/account/balance": self._balances,
+            "GET /api/v5/account/trade-fee": _fee_rates,
+            "GET /api/v5/asset/currencies": self._currencies,
+        }
+
+    def _place(self, call: Call, params: Params) -> Order:
+        deadline = Params.from_json({"expTime": call.headers.get("exptime")})
+        if deadline.integer("expTime", call.now_ms) < call.now_ms:
+            raise Rejection(50036, "The expTime can't be earlier than the current system time.")
+        market = self._listings.required(params)
+        params.choice("tdMode", {"cash": True})
+        buying = params.choice("side", {"buy": True, "sell": False})
+        at_market = params.text("ordType") == "market"
+        unit = params.get("tgtCcy", "quote_ccy" if buying else "base_ccy")
+        order = self._broker.draft(
+            call,
+            market,
+            buying=buying,
+            quantity=params.decimal("sz"),
+            in_quote=at_market and unit == "quote_ccy",
+            price=None if at_market else params.decimal("px"),
+            execution=Execution.EXPIRE if at_market else params.choice("ordType", _EXECUTIONS),
+            client_id=params.optional("clOrdId", _CLIENT_ID),
+        )
+        self._broker.place(call, order)
+        return order
+
+    def _cancel(self, call: Call, params: Params) -> Order:
+        return self._broker.cancel(call, self._listings.required(params), params)
+
+    def _order(self, call: Call) -> object:
+        market = self._listings.required(call.params)
+        return [self._described(self._broker.look_up(call, market, call.params))]
+
+    def _open_orders(self, call: Call) -> object:
+        resting = self._broker.resting(call, self._listings.optional(call.params))
+        return [self._described(order) for order in _page(resting, call.params)]
+
+    def _closed_orders(self, call: Call) -> object:
+        known = self._broker.history(call, self._listings.optional(call.params))
+        wanted = [call.params["state"]] if "state" in call.params else ["filled", "canceled"]
+        closed = [order for order in known if _state(order) in wanted]
+        return [self._described(order) for order in _page(closed, call.params)]
+
+    def _fills(self, call: Call) -> object:
+        params = call.params
+        market = self._listings.optional(params)
+        trades = self._broker.trades(call, market, params.integer("ordId", 0))
+        return [self._filled(trade) for trade in _page(trades, params)]
+
+    def _balances(self, call: Call) -> object:
+        wanted = call.params["ccy"].split(",") if "ccy" in call.params else None
+        details = [
+            {
+                "ccy": asset,
+                "eq": plain(balance.total),
+                "cashBal": plain(balance.total),
+                "availBal": plain(balance.free),
+                "frozenBal": plain(balance.locked),
+                "ordFrozen": plain(balance.locked),
+            }
+            for asset, balance in self._broker.account(call).balances.items()
+            if wanted is None or asset in wanted
+        ]
+        return [{"uTime": str(call.now_ms), "details": details}]
+
+    def _currencies(self, call: Call) -> object:
+        return [
+            {"ccy": asset, "name": asset, "chain": f"{asset}-{asset}"}
+            for asset in self._broker.account(call).balances
+        ]
+
+    def _identity(self, order: Order) -> Document:
+        return {
+            "instType": "SPOT",
+            "instId": self._listings.symbol(order.market),
+            "ordId": str(order.id),
+            "clOrdId": order.given_id,
+            "side": "buy" if order.buying else "sell",
+            "feeCcy": order.receives,
+        }
+
+    def _described(self, order: Order) -> Document:
+        at_market = order.price is None
+        return self._identity(order) | {
+            "tdMode": "cash",
+            "ordType": "market" if at_market else _TYPES[order.execution],
+            "px": "" if order.price is None else plain(order.price),
+            "sz": plain(order.value_asked or order.quantity),
+            "tgtCcy": "quote_ccy" if order.value_asked else "base_ccy" if at_market else "",
+            "accFillSz": plain(order.filled),
+            "avgPx": plain(order.average_price) if order.filled else "",
+            "fee": plain(-order.fee),
+            "state": _state(order),
+            "cTime": str(order.placed_ns // MILLISECOND),
+            "uTime": str(order.updated_ns // MILLISECOND),
+        }
+
+    def _filled(self, trade: Trade) -> Document:
+        return self._identity(trade.order) | {
+            "tradeId": str(trade.id),
+            "billId": str(trade.id),
+            "fillPx": plain(trade.price),
+            "fillSz": plain(trade.size),
+            "fee": plain(-trade.fee),
+            "execType": "M" if trade.maker else "T",
+            "ts": str(trade.time_ns // MILLISECOND),
+        }
+
+
+def _page(records: list[paging.R], params: Params) -> list[paging.R]:
+    limit = params.limit(default=100, most=100)
+    page = paging.newest_first(records, below_id=params.integer("after", 0), limit=limit)
+    return page if is_spot(params, "SPOT") else []
+
+
+def _state(order: Order) -> str:
+    if order.state is State.OPEN:
+        return "partially_filled" if order.filled else "live"
+    return "filled" if order.state is State.FILLED else "canceled"
+
+
+def _fee_rates(call: Call) -> object:
+    rates = {"maker": plain(-FEE), "taker": plain(-FEE)}
+    return [{"instType": "SPOT", **rates, "feeGroup": [{"groupId": "1", **rates}]}]
