@@ -72,6 +72,7 @@ class Proxy:
         caller, method = scope["state"]["caller"], scope["method"]
         route, endpoint = self._router.http(method, path)
         bot, body = self._bot(route, headers), await read_body(headers, receive)
+        scope["headers"].clear()  # Or each waiting request would keep them twice.
         return Request(caller, bot, route, endpoint, method, query, headers, body)
 
     async def _serve_stream(self, scope: Message, receive: Receive, send: Send) -> None:

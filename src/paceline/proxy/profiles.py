@@ -38,6 +38,8 @@ class Candles(Table, frozen=True):
 class Profile(Table, frozen=True):
     #: How long clients wait for a reply, unless a request says.
     client_timeout_s: Annotated[float, Meta(gt=0, le=300)] = 10
+    #: How long a stream may be silent before it is pinged, and then how long the pong may take.
+    silence_s: Annotated[float, Meta(ge=0.1, le=3600)] = 20
     #: How long instrument lists and closed candles are kept.
     instruments_s: Annotated[float, Meta(ge=0, le=3600)] = 10
     candles_s: Annotated[float, Meta(ge=0, le=86_400)] = 600

@@ -9,7 +9,7 @@ from paceline.proxy.bots import Bot
 from paceline.proxy.cache import are_closed
 from paceline.proxy.lobby import Caller
 from paceline.proxy.routes import Route
-from paceline.rules import Endpoint, take_apart
+from paceline.rules import Endpoint, as_params, take_apart
 
 
 class Request:
@@ -34,7 +34,9 @@ class Request:
         self.headers = for_the_venue(headers)
         self.body = body
         self.timeout_s = lifetime.client_timeout_s(route.profile, headers)
-        self.fields: Fields = take_apart(f"/?{query}", body, None)[1]
+        self.fields: Fields = (
+            take_apart(f"/?{query}", body, None)[1] if query and body else as_params(query or body)
+        )
         self.is_cacheable = route.path in self.profile.instruments + self.profile.candles.paths
 
     @property

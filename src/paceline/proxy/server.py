@@ -25,8 +25,7 @@ class _Connection(HttpToolsProtocol):
     """Tells a waiting request that its caller has hung up. ASGI's way costs a task for each."""
 
     def __init__(self, *, app_state: object, **arguments: Any) -> None:
-        self._caller = Caller()
-        super().__init__(app_state={"caller": self._caller}, **arguments)
+        super().__init__(app_state={"caller": Caller()}, **arguments)
 
     def on_message_complete(self) -> None:
         super().on_message_complete()
@@ -35,7 +34,7 @@ class _Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self._caller.leave()
+        self.app_state["caller"].leave()
 
 
 class Server(uvicorn.Server):

@@ -36,6 +36,7 @@ class Relay:
     """One client's connection, and its twin to the venue."""
 
     _venue: ClientConnection
+    _is_silent = False
 
     def __init__(
         self,
@@ -107,7 +108,8 @@ class Relay:
 
     async def _relay(self) -> tuple[int, str]:
         """Until either side closes. Returns the close code and reason for the client."""
-        pumps = {asyncio.create_task(self._from_venue()), asyncio.create_task(self._from_client())}
+        jobs = (self._from_venue(), self._from_client(), self._watch_for_silence())
+        pumps = set(map(asyncio.create_task, jobs))
         for pump in pumps:
             pump.add_done_callback(self._end_if_failed)
         try:
@@ -123,11 +125,27 @@ class Relay:
         with suppress(ConnectionClosed):
             while True:
                 frame = await self._venue.recv()
+                self._is_silent = False
                 self._stream.observe(frame)
                 await self._to_client(frame)
         code = self._venue.close_code or 0
         is_sendable = 1000 <= code <= 1003 or 1007 <= code <= 1014 or 3000 <= code <= 4999
         self._end(code if is_sendable else GOING_AWAY, self._venue.close_reason or "")
+
+    async def _watch_for_silence(self) -> None:
+        """The client's pings end at the proxy, so it could not tell a dead link by itself."""
+        silence_s = self._route.profile.silence_s
+        with suppress(TimeoutError, ConnectionClosed):
+            while True:
+                self._is_silent = True
+                await asyncio.sleep(silence_s)
+                if self._is_silent:
+                    with suppress(Refused):
+                        async with self._stream.message("ping", timeout=silence_s):
+                            pong = await self._venue.ping()
+                        await asyncio.wait_for(pong, silence_s)
+        if self._venue.close_code is None:
+            self._end(GOING_AWAY, "paceline: the venue has stopped answering")
 
     async def _from_client(self) -> None:
         while (message := await self._receive())["type"] == "websocket.receive":
