@@ -36,10 +36,6 @@ _PYBIT_STREAMS: Final = {
     "unified_trading.PRIVATE_WSS": "wss://stream.bybit.com/v5/private",
     "_websocket_trading.TRADE_WSS": "wss://stream.bybit.com/v5/trade",
 }
-_OKX_STREAMS: Final = {
-    f"{name.upper()}_STREAM": f"wss://ws.okx.com/ws/v5/{name}"
-    for name in ("public", "private", "business")
-}
 
 
 def ccxt_config(target: Target) -> dict[str, Any]:
@@ -105,10 +101,11 @@ def pybit_lines(target: Target) -> str:
 
 def python_okx_lines(target: Target) -> str:
     target.notes.append("Each API object is a client of its own, and needs the same lines.")
+    target.notes.append("python-okx's WebSockets insist on TLS, so they stay direct.")
     return _program(
         "from okx.Trade import TradeAPI",
         "",
-        *_assignments(target, {"DOMAIN": "https://www.okx.com", **_OKX_STREAMS}),
+        *_assignments(target, {"DOMAIN": "https://www.okx.com"}),
         "",
         'client = TradeAPI(api_key, api_secret, passphrase, flag="0", domain=DOMAIN)  # "1": demo',
         *_token_line(target, "client"),
