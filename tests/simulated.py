@@ -93,3 +93,10 @@ class VirtualVenue:
 
     def report(self, venue):
         return self.sim.report()["venues"][venue]
+
+    def quote(self, params, path="/swap/v1/quote", *, key="testkey"):
+        target = f"/jupiter{path}?{urlencode(params)}"
+        return self.sim.handle(Request("GET", target, {"x-api-key": key} if key else {}))
+
+    def rpc(self, document):
+        return self.sim.handle(Request("POST", "/solana", body=json.dumps(document).encode()))

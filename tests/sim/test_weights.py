@@ -7,7 +7,9 @@ import pytest
 
 from paceline.sim.binance import futures_weights, spot_weights
 from paceline.sim.binance.endpoints import Access
+from paceline.sim.mexc import weights as mexc_weights
 from paceline.sim.params import Params
+from tests.simulated import VirtualVenue
 
 TABLES = Path(__file__).resolve().parents[3] / "shared" / "venues"
 
@@ -58,3 +60,59 @@ def test_every_endpoint_is_priced_as_the_reference_prices_it(market, ours):
             extra["id"]: (extra["limit"], extra["window_s"])
             for extra in row.get("extra_limits", ())
         }, route
+
+
+def reference(name):
+    if not TABLES.is_dir():
+        pytest.skip("the reference endpoint tables are not present")
+    return json.loads((TABLES / f"{name}_endpoints.json").read_text())["endpoints"]
+
+
+def charged(venue, row, params=()):
+    """The units of a first call, and the capacity and period of each counter that it made."""
+    world = VirtualVenue()
+    world.send(row["method"], f"/{venue}{row['path']}", dict(params))
+    counters = world.report(venue)["counters"].items()
+    rates = {label: (c["capacity"], c["period_ms"] // 1000) for label, c in counters}
+    return world.sim.arrivals()[0].charges, rates
+
+
+def test_every_okx_endpoint_has_the_references_limit_and_scope():
+    params = {"instId": "A-B", "instType": "SPOT", "instFamily": "F", "ccy": "C", "tag": "T"}
+    params["instIdCode"] = "1"
+    for row in reference("okx"):
+        _, rates = charged("okx", row, params)
+        label, (capacity, period_s) = list(rates.items())[-1]
+        if row["limit"] is None:
+            assert "unlisted" not in label
+            assert 0.7 < 2 * capacity / period_s / row["ccxt_per_2s"] < 1.01, row
+            continue
+        published = [
+            (each["limit"], each["window_s"]) for each in (*row.get("extra_limits", ()), row)
+        ]
+        owner, *parts = row["scope"].split("+")
+        key = ["main"] * (owner in ("uid", "master_uid")) + [params[part] for part in parts]
+        assert (list(rates.values()), label.partition("@")[2]) == (published, "/".join(key)), row
+
+
+def test_every_bybit_endpoint_has_the_references_limit():
+    for row in reference("bybit"):
+        for category, capacity in row.get("by_category", {"": row["limit"]}).items():
+            _, rates = charged("bybit", row, {"category": category})
+            assert rates.pop("ip") == (600, 5)
+            if capacity:
+                extras = [(each["limit"], each["window_s"]) for each in row.get("extra_limits", ())]
+                assert sorted(rates.values()) == sorted([(capacity, row["window_s"]), *extras]), row
+                assert all(("@" in label) == (row["scope"] == "uid") for label in rates), row
+
+
+def test_every_mexc_endpoint_is_priced_as_the_reference_prices_it():
+    for row in reference("mexc_spot"):
+        for params, weight in examples(row["weight"]):
+            expected = {"requests": 1, "weight": weight, "orders@main": row["orders"].get("1s")}
+            expected["uid_weight@main"] = row.get("uid_weight")
+            expected |= {extra["id"]: 1 for extra in row.get("extra_limits", ())}
+            charges, _ = charged("mexc", row, params)
+            assert charges == {name: units for name, units in expected.items() if units}, row
+        name = f"{row['method']}:{row['path'].removeprefix('/api/v3/')}"
+        assert (name in mexc_weights.PUBLIC) != row["signed"], row

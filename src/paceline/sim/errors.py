@@ -32,6 +32,7 @@ class Fault(Enum):
     NOT_OPEN = auto()
     # The venue
     RATE_LIMIT = auto()
+    BANNED = auto()
     INTERNAL = auto()
     NOT_SIMULATED = auto()
 

@@ -76,10 +76,8 @@ class Gate:
 
     def _refuse(self, call: Call, counter: Counter, until_ns: int) -> Refusal:
         if self._bans_repeaters and self._strike(counter, call.now_ns, until_ns) >= STRIKES_TO_BAN:
-            ban_ns, self._next_ban_ns = (
-                self._next_ban_ns,
-                min(2 * self._next_ban_ns, LONGEST_BAN_NS),
-            )
+            ban_ns = self._next_ban_ns
+            self._next_ban_ns = min(2 * ban_ns, LONGEST_BAN_NS)
             return self._ban(call, ban_ns)
         counter.refusals += 1
         call.arrival.refused_by = counter.label

@@ -115,7 +115,8 @@ class Connection(asyncio.Protocol):
         return response
 
     def _greet(self, response: http11.Response) -> None:
-        self._wire.send_response(response)
+        if self._wire.state is State.CONNECTING:
+            self._wire.send_response(response)
         self._flush()
         self._poll()
 

@@ -23,6 +23,7 @@ _WORDING: Wording = {
     Fault.MISSING: Words(-32600, "Invalid request"),
     Fault.INVALID: Words(-32602, "Invalid param: {0}"),
     Fault.RATE_LIMIT: Words(429, "Too many requests from your IP", 429),
+    Fault.BANNED: Words(403, "Your IP is blocked from this endpoint", 403),
     Fault.INTERNAL: Words(-32603, "Internal error"),
     Fault.NOT_SIMULATED: Words(-32601, NOT_SIMULATED),
 }
@@ -54,14 +55,14 @@ class Solana(Venue):
             raise Rejection(-32600, "Use POST.", 405)
         document = decoded(call.body)
         if document is None:
-            raise Rejection(-32700, "Parse error")
+            raise Rejection(-32700, "Parse error", 200)
         outcomes = self.each(call, _result)
         answers = [_answer(*pair) for pair in zip(_calls(document), outcomes, strict=True)]
         return Reply.of(answers if document and isinstance(document, list) else answers[0])
 
     def refusal(self, refusal: Refusal, call: Call) -> Rejection:
         if refusal.counter is None:
-            return Rejection(403, "Your IP is blocked from this endpoint", 403)
+            return self.rejection(Fault.BANNED)
         message = _WORDING[Fault.RATE_LIMIT].message
         if refusal.counter.key:
             message = "Too many requests for a specific RPC call"

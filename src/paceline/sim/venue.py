@@ -167,7 +167,10 @@ class Venue(ABC):
     def _scripted(self, script: Script, status: int, call: Call) -> Reply:
         """Bring about what a scripted reply says, and return that reply."""
         refuses = status in (429, self.ban_status)
-        code = script.code or self.wording[Fault.RATE_LIMIT if refuses else Fault.INTERNAL].code
+        fault = Fault.RATE_LIMIT if refuses else Fault.INTERNAL
+        if status == self.ban_status and Fault.BANNED in self.wording:
+            fault = Fault.BANNED
+        code = script.code or self.wording[fault].code
         message = self.stock_message(code) or "This reply was scripted."
         if script.retry_after:
             until_ns = call.now_ns + script.retry_after * SECOND

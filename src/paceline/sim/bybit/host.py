@@ -4,7 +4,7 @@ from paceline.sim import signing
 from paceline.sim.bybit import rates
 from paceline.sim.bybit.market_data import MarketData, category
 from paceline.sim.bybit.trading import Trading, identity
-from paceline.sim.bybit.wording import BANNED, RATE_LIMIT, SOCKET_IP_LIMIT, WORDING
+from paceline.sim.bybit.wording import RATE_LIMIT, SOCKET_IP_LIMIT, WORDING
 from paceline.sim.call import Call, loggable
 from paceline.sim.counters import Limit
 from paceline.sim.errors import Failure, Fault, Rejection
@@ -13,6 +13,7 @@ from paceline.sim.listings import Document, Listings
 from paceline.sim.messages import Reply
 from paceline.sim.params import Params, decoded
 from paceline.sim.rates import limit_name, limits_of
+from paceline.sim.sockets import DIAL
 from paceline.sim.units import MILLISECOND, MINUTE, SECOND
 from paceline.sim.venue import Venue
 from paceline.sim.world import World
@@ -98,13 +99,14 @@ class Bybit(Venue):
     def refusal(self, refusal: Refusal, call: Call) -> Rejection:
         limit = refusal.counter.limit.name if refusal.counter else None
         if limit in (None, "ws_dials"):
-            return Rejection(SOCKET_IP_LIMIT, BANNED, 403)
+            return self.rejection(Fault.BANNED)
         if limit == "ws_orders":
             return Rejection(SOCKET_IP_LIMIT, "The IP has sent too many requests.", 200)
         return self.rejection(Fault.RATE_LIMIT)
 
     def error_reply(self, rejection: Rejection, call: Call) -> Reply:
-        if rejection.status == 403 and call.arrival.operation is None:
+        is_http = call.method == DIAL or not call.over_socket
+        if rejection.status == 403 and is_http:
             call.arrival.code = None
             return Reply(403, str(rejection).encode(), {"Content-Type": "text/plain"})
         return _enveloped(call, {}, rejection=rejection)

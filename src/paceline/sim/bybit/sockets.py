@@ -1,11 +1,11 @@
 """Bybit's WebSockets: public and private topics, and order entry."""
 
+from collections import deque
 from typing import Any
 
 from paceline.sim import signing
 from paceline.sim.bybit.host import Bybit
 from paceline.sim.bybit.market_data import CATEGORIES
-from paceline.sim.bybit.wording import BANNED, SOCKET_IP_LIMIT
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.gate import Charges
@@ -25,6 +25,7 @@ _ORDER_ROUTES = {
     for batch in ("", "-batch")
 }
 _IDLE_NS = 10 * MINUTE
+_REQUEST_IDS_KEPT = 1000
 
 
 def socket_for(venue: Venue, dial: Call) -> Socket | None:
@@ -38,6 +39,7 @@ class BybitSocket(Socket):
         self._kind = _KINDS[dial.path]
         self._peers = bybit.open_sockets.setdefault(self._kind, set())
         self._peers.add(self.number)
+        self._request_ids: deque[object] = deque(maxlen=_REQUEST_IDS_KEPT)
 
     def dial_charges(self) -> Charges:
         return [(self.venue.meters.counter("ws_dials"), 1)]
@@ -45,7 +47,7 @@ class BybitSocket(Socket):
     def admit_dial(self, call: Call) -> None:
         super().admit_dial(call)
         if self._kind in CATEGORIES and not self.fits(call, "ws_connections", len(self._peers)):
-            raise Rejection(SOCKET_IP_LIMIT, BANNED, 403)
+            raise Failure(Fault.BANNED)
 
     def close(self) -> None:
         super().close()
@@ -120,6 +122,10 @@ class BybitSocket(Socket):
         return ticker
 
     def _trade(self, call: Call, message: dict[str, Any], op: str, body: object) -> Frame:
+        if request_id := message.get("reqId"):
+            if request_id in self._request_ids:
+                raise Rejection(20006, "reqId is duplicated")
+            self._request_ids.append(request_id)
         headers = Params.from_json(message.get("header"))
         call.headers = {name.lower(): value for name, value in headers.items()}
         reply = self.forward(call, _ORDER_ROUTES[op], body)

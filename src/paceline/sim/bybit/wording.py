@@ -4,7 +4,6 @@ from paceline.sim.errors import NOT_SIMULATED, Fault, Wording, Words
 
 RATE_LIMIT = 10006
 SOCKET_IP_LIMIT = 10403
-BANNED = "access too frequent"
 
 _TIMESTAMP = "invalid request, please check your server timestamp or recv_window param."
 
@@ -26,6 +25,7 @@ WORDING: Wording = {
     Fault.NO_FUNDS: Words(170131, "Insufficient balance."),
     Fault.NOT_OPEN: Words(170213, "Order does not exist."),
     Fault.RATE_LIMIT: Words(RATE_LIMIT, "Too many visits. Exceeded the API Rate Limit."),
+    Fault.BANNED: Words(SOCKET_IP_LIMIT, "access too frequent", 403),
     Fault.INTERNAL: Words(10016, "Internal server error."),
     Fault.NOT_SIMULATED: Words(10017, NOT_SIMULATED),
 }

@@ -34,6 +34,7 @@ _WORDING: Wording = {
     Fault.NO_SUCH_ORDER: Words(-2013, "Order does not exist."),
     Fault.NOT_OPEN: Words(-2011, "Unknown order id"),
     Fault.RATE_LIMIT: Words(429, "Too Many Requests", 429),
+    Fault.BANNED: Words(418, "The IP is banned for too many requests.", 418),
     Fault.INTERNAL: Words(500, "Internal error", 500),
     Fault.NOT_SIMULATED: Words(33333, NOT_SIMULATED),
 }
@@ -74,9 +75,7 @@ class Mexc(Venue):
         return Reply.of(self.result(call))
 
     def refusal(self, refusal: Refusal, call: Call) -> Rejection:
-        if refusal.counter is None:
-            return Rejection(418, "The IP is banned for too many requests.", 418, refusal.seconds)
-        rejection = self.rejection(Fault.RATE_LIMIT)
+        rejection = self.rejection(Fault.RATE_LIMIT if refusal.counter else Fault.BANNED)
         rejection.retry_after = refusal.seconds
         return rejection
 

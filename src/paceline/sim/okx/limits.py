@@ -58,7 +58,6 @@ _KEYED_BY = {
     "instFamily": "GET:public/opt-summary GET:public/settlement-history",
     "tag": "POST:trade/cancel-all-after",
     "baseCcy quoteCcy": "POST:asset/convert/estimate-quote:pair",
-    "fromCcy toCcy": "POST:fiat/buy-sell/quote:pair",
 }
 _KEY_PARAMS = {
     name: params.split() for params, names in _KEYED_BY.items() for name in names.split()
