@@ -1,9 +1,14 @@
+import asyncio
 import gzip
 
 import ccxt
 import pytest
 
 from paceline.adapters.ccxt_urls import rewritten
+from paceline.errors import StateError
+from paceline.governor import Governor, Permit
+from paceline.proxy.app import Proxy, Settings
+from paceline.proxy.lobby import Caller
 from tests.proxy.rig import Answer, Upstream
 
 ORDER = "/binance/api/v3/order"
@@ -66,6 +71,33 @@ def test_a_write_with_no_answer_is_sent_once_and_called_unknown(proxy, upstream)
             assert "hush" not in answer.body.decode() + proxy.errors()
 
 
+@pytest.mark.parametrize("observe_only", [False, True])
+def test_a_store_that_fails_after_the_send_does_not_make_an_order_look_unsent(
+    upstream, monkeypatch, observe_only
+):
+    def fail(*reply):
+        raise StateError("The state folder has gone.")
+
+    async def receive():
+        return {"type": "http.request", "body": b"symbol=BTCUSDT", "more_body": False}
+
+    async def place():
+        settings = Settings([f"binance={upstream.url}"], observe_only=observe_only)
+        proxy, written = Proxy(Governor(), settings), asyncio.Queue()
+        scope = {"type": "http", "method": "POST", "path": ORDER, "raw_path": ORDER.encode()}
+        scope |= {"query_string": b"", "headers": [(b"host", b"localhost")]}
+        await proxy(scope | {"state": {"caller": Caller()}}, receive, written.put)
+        await proxy.close()
+        return written.get_nowait()
+
+    monkeypatch.setattr(Permit, "observe", fail)
+
+    answer = asyncio.run(place())
+
+    assert (answer["status"], len(upstream.arrivals)) == (504, 1)
+    assert (b"x-paceline-outcome", b"unknown") in answer["headers"]
+
+
 WRITES = {
     "binance": lambda exchange, params: exchange.private_post_order(params),
     "okx": lambda exchange, params: exchange.private_post_trade_order(params),
@@ -117,6 +149,21 @@ def test_an_upstream_covers_its_sibling_and_nothing_else_is_served(launch, upstr
 
     assert upstream.targets == ["/root/fapi/v1/ping?a=b&key=1", "/root/futures/data/basis?key=1"]
     assert list(refused.values()) == [404, 403]
+
+
+def test_a_venue_of_the_users_own_is_served_with_its_own_refusal(launch, upstream):
+    config = """
+    [venues.own]
+    limits.calls = { capacity = 3, period_s = 86400 }
+    areas."/" = { unknown = { calls = 1 } }
+    proxy.limited = { status = 420, body = '{"error":$message,"echo":$n}' }
+    """
+    proxy = launch(config=config, upstreams={"own": upstream.url})
+
+    answers = [proxy.call(f"/own/v1/things?n={n}") for n in range(3)]
+
+    assert [answer.status for answer in answers] == [200, 200, 420]
+    assert answers[2].json["echo"] == "2"
 
 
 def test_bad_requests_are_rejected_with_their_cause(proxy, upstream):

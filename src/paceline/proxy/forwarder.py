@@ -68,7 +68,7 @@ class Forwarder:
             with Wait(self._lobby, request.caller):
                 reply = await flight.join()
         except Refused as refusal:
-            return _refused(request, refusal)
+            return _failed(request, refusal)
         if reply is None:
             return await self.forward(request)
         request.bot.tally.merged += 1
@@ -93,16 +93,10 @@ class Forwarder:
                     flight.sent_ns = self._clock.uptime_ns()
                     reply = await self._send(request)
                     permit.observe(*reply)
-        except NoAnswer as failure:
-            return _unanswered(request, failure)
         except PacelineError as error:
-            if flight.sent_ns is not None:
-                return _unanswered(request, NoAnswer(type(error).__name__))
-            if not isinstance(error, Refused):
-                raise
-            if is_full:
+            if is_full and isinstance(error, Refused):
                 error.args = (f"The proxy's queue is full. {error}",)
-            return _refused(request, error)
+            return _failed(request, error)
         if cache_key and permit.verdict is Verdict.OK and (keep_s := request.keep_s(reply)):
             self._cache.put(cache_key, reply, self._clock.uptime_ns(), keep_s)
         return reply
@@ -119,25 +113,29 @@ class Forwarder:
                 wait_ms = request.bot.note_forced(permit)
                 reply = await self._send(request)
                 permit.observe(*reply)
-        except NoAnswer as failure:
-            return _unanswered(request, failure)
+        except PacelineError as error:
+            return _failed(request, error)
         return _marked(reply, WOULD_WAIT, str(wait_ms))
 
     async def _send(self, request: Request) -> Reply:
+        request.was_sent = True
         request.bot.tally.sent += 1
         return await self._http.send(request.method, request.url, request.headers, request.body)
 
 
-def _refused(request: Request, refusal: Refused) -> Reply:
-    request.bot.tally.refused += 1
-    return answers.refused(request.profile, refusal, request.fields)
-
-
-def _unanswered(request: Request, failure: NoAnswer) -> Reply:
-    request.bot.tally.unanswered += 1
-    venue, endpoint = request.route.venue, request.endpoint.name
-    log.warning("%s %s of bot %s got no answer: %s.", venue, endpoint, request.bot.name, failure)
-    return answers.unanswered(request.profile, failure, request.fields)
+def _failed(request: Request, error: PacelineError) -> Reply:
+    """Once a request has left, no error of any kind may be answered as "not sent"."""
+    bot = request.bot
+    if request.was_sent:
+        failure = error if isinstance(error, NoAnswer) else NoAnswer(type(error).__name__)
+        bot.tally.unanswered += 1
+        venue, endpoint = request.route.venue, request.endpoint.name
+        log.warning("%s %s of bot %s got no answer: %s.", venue, endpoint, bot.name, failure)
+        return answers.unanswered(request.profile, failure, request.fields)
+    if isinstance(error, Refused):
+        bot.tally.refused += 1
+        return answers.refused(request.profile, error, request.fields)
+    return answers.rejected(error)
 
 
 def _marked(reply: Reply, name: str, value: str) -> Reply:

@@ -13,6 +13,8 @@ from paceline.rules import Endpoint, as_params, take_apart
 
 
 class Request:
+    was_sent = False
+
     def __init__(
         self,
         caller: Caller,

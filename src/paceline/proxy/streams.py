@@ -103,6 +103,8 @@ class Relay:
         except NoAnswer as failure:
             self._bot.tally.unanswered += 1
             return answers.unanswered(profile, failure, {})
+        except PacelineError as error:
+            return answers.rejected(error)
         finally:
             hang_up.cancel()
 
