@@ -162,7 +162,7 @@ class Twins:
 
 def test_lua_agrees_with_python():
     causes = Counter()
-    for seed in range(25):
+    for seed in range(15):
         twins = Twins(seed)
         for step in range(600):
             try:

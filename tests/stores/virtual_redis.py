@@ -1,9 +1,11 @@
 """The real script in a real Redis, on virtual time and with no thread."""
 
+import contextlib
 import itertools
 from unittest import mock
 
 from paceline.clock import SECOND, Clock
+from paceline.governor.stores import Unreachable
 from paceline.governor.stores.redis import RedisStore
 from paceline.governor.stores.redis.script import SOURCE
 from paceline.governor.stores.redis.session import LINGER
@@ -56,16 +58,14 @@ class VirtualRedis:
 
         return VirtualStore(self, Clock(uptime_ns, clock.wall_ns), loop)
 
-    def lose_everything(self):
-        self.server.client.flushall()
-        self._told = None
-
 
 class VirtualStore(RedisStore):
     """With a *loop*, timers do the courier's work. Without, the test calls `flush` and `tend`."""
 
     def __init__(self, redis, clock, loop=None):
         self._loop = loop
+        #: While set, it cannot connect, as in an outage.
+        self.is_cut_off = False
         super().__init__(redis.server.url, clock, source=redis.source, patience_ns=30 * SECOND)
 
     def _hire_courier(self):
@@ -80,11 +80,14 @@ class VirtualStore(RedisStore):
 
     def flush(self):
         session = self._session
-        while session.is_up and session.channel.backlog:
-            session.run(session.ask)
+        with contextlib.suppress(Unreachable):
+            while session.channel.backlog:
+                session.run(session.ask)
 
     def tend(self):
         """Beat, and join again if that finds a break."""
+        if self.is_cut_off:
+            return
         self._session.beat_at = 0
         self._session.tend()
         if not self._session.is_up:
@@ -92,10 +95,10 @@ class VirtualStore(RedisStore):
 
     def leave(self):
         self._session.run(self._session.leave)
-        self.die()
+        self.cut_off()
 
-    def die(self):
-        self._courier.dismiss()
+    def cut_off(self):
+        self.is_cut_off = True
         self._session.close()
 
 
@@ -106,7 +109,9 @@ class _Timers:
         self._store, self._loop = store, loop
 
     def start(self):
-        pass
+        """The store calls this whenever it is down."""
+        if self._loop:
+            self._loop.call_soon(self._store.tend)
 
     def wake(self):
         if self._loop:
@@ -115,11 +120,10 @@ class _Timers:
     def beat(self):
         self._store.tend()
         if self._loop:
-            self._next_beat = self._loop.call_later(1, self.beat)
+            self._loop.call_later(1, self.beat)
 
     def dismiss(self):
-        if self._loop:
-            self._next_beat.cancel()
+        """Timers end with their loop."""
 
 
 class RedisWorld(World):
@@ -127,7 +131,9 @@ class RedisWorld(World):
 
     def __init__(self, *arguments, **settings):
         super().__init__(*arguments, **settings)
-        self.redis = VirtualRedis(self.true_ns)
+        self.redis_error_ns = 0
+        self.redis = VirtualRedis(lambda: self.true_ns() + self.redis_error_ns)
+        self.client = self.redis.server.client
 
     def store(self):
         return self.redis.store(self.clock, self.loop)

@@ -92,22 +92,12 @@ class Channel:
     def is_open(self) -> bool:
         return self._connection is not None
 
-    def dial(self) -> Connection:
-        """A new connection with the script loaded. This blocks, and touches nothing shared."""
-        connection = self._address.connection()
-        try:
-            connection.connect()  # type: ignore[no-untyped-call]
-            connection.send_command("SCRIPT", "LOAD", self._source)  # type: ignore[no-untyped-call]
-            connection.read_response()
-        except BaseException:
-            connection.disconnect()  # type: ignore[no-untyped-call]
-            raise
-        return connection
+    def join(self, known: str, lease_ns: int, restore: Operation) -> tuple[str, bool]:
+        """Connect, which blocks, and take the seat. *known* is the last ledger's identity, if any.
 
-    def join(self, connection: Connection, known: str, lease_ns: int, restore: Operation) -> str:
-        """Take the seat, and return the ledger's identity. *known* is the last one, or empty."""
-        self.close()
-        self._connection = connection
+        Returns this ledger's, and whether the seat is as we left it.
+        """
+        self._dial()
         doubtful = list(self.unread)
         self._epoch += 1
         self._serial = doubtful[0].serial if doubtful else self._serial
@@ -122,7 +112,7 @@ class Channel:
             if lost.serial >= self._serial:
                 self.backlog.extendleft(reversed(lost.errands))
         self.unread.clear()
-        return str(call.answer["id"])
+        return call.answer["id"], call.answer["kept"]
 
     def send(self, *operations: Operation, errands: int = BATCH) -> Call:
         """Send up to so many *errands* and then *operations*, without waiting."""
@@ -167,6 +157,13 @@ class Channel:
         connection, self._connection = self._connection, None
         if connection:
             connection.disconnect()  # type: ignore[no-untyped-call]
+
+    def _dial(self) -> None:
+        connection = self._connection = self._address.connection()
+        # A Redis that wants a password answers a long command with a puzzling error.
+        for command in (("TIME",), ("SCRIPT", "LOAD", self._source)):
+            connection.send_command(*command)  # type: ignore[no-untyped-call]
+            connection.read_response()
 
     def _open_connection(self) -> Connection:
         if self._connection is None:

@@ -61,11 +61,13 @@ class Courier:
     def _run(self) -> None:
         session, give_up = self._session, _FAREWELL // RETRY_EVERY
         while not self._is_dismissed or (session.is_pending and give_up):
-            self._rest(self._tend())
+            delay_ns = self._tend()
+            self._rest(min(delay_ns, RETRY_EVERY) if self._is_dismissed else delay_ns)
             give_up -= self._is_dismissed and not session.is_up
         atexit.unregister(self._see_off)
         self._leave()
         session.close()
+        self._witness.update(session.memory)
 
     def _tend(self) -> int:
         try:

@@ -84,9 +84,9 @@ class Memory:
     def restore(self, bans: Mapping[str, Ban]) -> Operation:
         now = self._clock.uptime_ns()
         return "restore", [
-            (key, wire.micros(until - now), status, code, (now - heard_at) // MICROSECOND)
+            (key, wire.micros(left), status, code, (now - heard_at) // MICROSECOND)
             for key, (until, status, code, heard_at) in bans.items()
-            if until > now
+            if (left := min(until - now, LONGEST_PAUSE)) > 0
         ]
 
     def recall(self) -> list[Operation]:

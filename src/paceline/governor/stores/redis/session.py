@@ -4,13 +4,10 @@ Callers never connect, and never wait longer than the patience for an answer. Wh
 come, the session is down and refuses them at once, until the courier's `tend` has joined again.
 """
 
-import logging
 import threading
 from collections.abc import Callable
 from itertools import count
 from typing import Any, Final, TypeVar
-
-from redis.connection import Connection
 
 from paceline.clock import MILLISECOND, SECOND, Clock
 from paceline.governor.alarms import ThreadAlarm
@@ -26,13 +23,12 @@ from paceline.governor.stores.redis.channel import (
     OtherFormat,
 )
 from paceline.governor.stores.redis.memory import Memory
-from paceline.governor.stores.redis.script import FORMAT, FORMAT_KEY
 from paceline.governor.stores.redis.stakes import Stakes
+from paceline.governor.stores.redis.troubles import Troubles
 from paceline.governor.stores.redis.wire import Operation
 from paceline.ledger import UNSENT, Bill, Ticket, Turn, Wait, Window
 from paceline.ledger.flights import LONGEST_FLIGHT
 
-log = logging.getLogger("paceline")
 T = TypeVar("T")
 
 #: How long a caller waits for Redis. An exit's own patience is a little longer.
@@ -59,14 +55,11 @@ class Session:
         #: Wakes the courier.
         self.alarm = ThreadAlarm()
         self.is_up = False
-        self.has_joined = False
-        #: Why it cannot join, if only the operator can change that.
-        self.mistake: str | None = None
+        self.troubles = Troubles(address)
         #: Requests in flight by their numbers, each with the uptime of its grant.
         self.flights: dict[int, tuple[Bill, int]] = {}
         self.next_number = count(int(self.channel.seat, 16) << 40).__next__
         self.beat_at = 0
-        self._address = address
         self._uptime_ns = clock.uptime_ns
         self._patience_ns = patience_ns
         self._queueing_s = patience_ns / PATIENCE * _QUEUEING / SECOND
@@ -74,7 +67,8 @@ class Session:
         self._lock = threading.RLock()
         self._is_busy = False
         self._down_since: int | None = None
-        self._complaint = self._last_break = ""
+        # Whether the last join got as far as giving Redis all that we know.
+        self._is_whole = False
         self._tidy_at = 0
 
     def run(self, action: Callable[..., T], *arguments: Any) -> T:
@@ -144,7 +138,7 @@ class Session:
         """One round of the courier's work. Returns how long the next may wait."""
         if not self.is_up:
             self._rejoin()
-            return 0 if self.is_up else SECOND if self.mistake else RETRY_EVERY
+            return 0 if self.is_up else SECOND if self.troubles.mistake else RETRY_EVERY
         channel = self.channel
         try:
             if self._uptime_ns() >= self.beat_at:
@@ -201,7 +195,8 @@ class Session:
         return Unreachable(now - since)
 
     def _go_down(self, error: BaseException) -> None:
-        unread, self._last_break = self.channel.unread, self._address.describe(error)
+        self.troubles.began(error)
+        unread = self.channel.unread
         self._down_since = unread[0].sent_at if unread else self._uptime_ns()
         self.close()
         self.alarm.ring()
@@ -213,76 +208,41 @@ class Session:
         channel, leisure_ns = self.channel, max(_LEISURE, self._patience_ns)
         try:
             if not channel.is_open:
-                self._join(channel.dial(), leisure_ns)
+                self._join(leisure_ns)
             while len(channel.backlog) > BATCH:
                 channel.send()
                 channel.receive(leisure_ns)
             self.beat(patience_ns=leisure_ns)
-        except OtherFormat as theirs:
+        except (OtherFormat, *FAILURES) as error:
             channel.close()
-            self._complain(
-                f"Redis at {self._address} holds a budget in format {theirs}, and this paceline "
-                f"reads {FORMAT}. Run the same version of paceline in every bot. When no bot of "
-                f"the other version is left, delete the key {FORMAT_KEY}.",
-                is_mistake=True,
-            )
-        except FAILURES as error:
-            channel.close()
-            mistake = self._address.mistake(error)
-            self._complain(mistake or self._lament(error), is_mistake=bool(mistake))
+            self.troubles.failed(error)
+            return
+        if channel.round_trip_ns > self._patience_ns:
+            patience_ms = self._patience_ns // MILLISECOND
+            self.troubles.failed(Broken(f"it takes over {patience_ms} ms to answer"))
         else:
-            self._come_up()
+            self.troubles.ended()
+            self._down_since, self.is_up = None, True
 
-    def _join(self, connection: Connection, leisure_ns: int) -> None:
+    def _join(self, leisure_ns: int) -> None:
         channel, memory = self.channel, self.memory
-        ledger = channel.join(connection, memory.ledger, LEASE, memory.restore(memory.listed))
+        was_whole, self._is_whole = self._is_whole, False
+        ledger, is_kept = channel.join(memory.ledger, LEASE, memory.restore(memory.listed))
         is_lost = memory.ledger not in ("", ledger)
-        operations = [("stake", wire.bill(bill)) for bill in self._stakes.all()]
-        recalled = [*memory.recall(), memory.restore(memory.bans())] if is_lost else []
-        reclaimed = [
+        work = [*memory.recall(), memory.restore(memory.bans())] if is_lost else []
+        self._stakes.bills.clear()  # The call that staked one may never have run.
+        if not (is_kept and was_whole):
+            work += [("stake", wire.bill(bill)) for bill in self._stakes.all()]
+        work += [
             ("reclaim", wire.bill(bill), wire.flight_field(number))
             for number, (bill, _) in self.flights.copy().items()
         ]
-        work = [*recalled, *operations, *reclaimed]
         for first in range(0, len(work), BATCH):
             # No errands yet: a flight must be reclaimed before its settle, not after.
             channel.send(*work[first : first + BATCH], errands=0)
             channel.receive(leisure_ns)
-        memory.ledger, self.has_joined = ledger, True
-        if is_lost:
-            log.error(
-                "Redis at %s has restarted or lost data. The budget counts as spent for a minute "
-                "from then; exits go on.",
-                self._address,
-            )
-
-    def _come_up(self) -> None:
-        round_trip_ns = self.channel.round_trip_ns
-        if round_trip_ns > self._patience_ns:
-            slow = Broken(f"it takes over {self._patience_ns // MILLISECOND} ms to answer")
-            return self._complain(self._lament(slow), is_mistake=False)
-        if self._complaint:
-            log.warning("Redis at %s answers again.", self._address)
-        elif self._last_break:
-            log.info("Reconnected to Redis at %s (%s).", self._address, self._last_break)
-        self._complaint, self._down_since, self.mistake = "", None, None
-        self.is_up = True
-        return None
-
-    def _lament(self, error: Exception) -> str:
-        return (
-            f"Redis at {self._address} is out of reach ({self._address.describe(error)}). "
-            "Exits go on within a small allowance, and all other requests wait."
-        )
-
-    def _complain(self, message: str, *, is_mistake: bool) -> None:
-        """Log one line for an outage, and one more if it turns out to be a mistake."""
-        is_news = not self._complaint or (is_mistake and message != self._complaint)
-        self.mistake = message if is_mistake else None
-        if is_news:
-            self._complaint = message
-            if self.has_joined or not is_mistake:  # Otherwise the store raises it.
-                log.error("%s", message)
+        memory.ledger, self._is_whole = ledger, True
+        self.troubles.joined(is_lost=is_lost)
 
 
 def _holds_open(bill: Bill) -> bool:

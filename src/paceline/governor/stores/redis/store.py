@@ -4,7 +4,7 @@ import contextlib
 import time
 import weakref
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from paceline.clock import MILLISECOND, SECOND, Clock
@@ -70,21 +70,15 @@ class RedisStore:
         if session.flights.pop(ticket[0], None) is None:
             ticket = session.next_number(), ticket[1]  # Not ours to end, so it is charged anew.
         errand = Errand(bill, ticket, outcome, self._uptime_ns())
-        backlog = session.channel.backlog
-        if outcome is None or outcome.pause is None:
-            backlog.append(errand)
+        if outcome is not None and outcome.pause:
+            self._hurry(errand, session.beat)
         else:
-            backlog.insert(BATCH - 1, errand)  # Into the very next call.
-            self._memory.hear_pause(bill, outcome.pause)
-            with contextlib.suppress(Unreachable):
-                session.run(session.beat)
-            self._courier.wake()
-        if self._courier.is_dozing:
-            self._courier.wake()
+            session.channel.backlog.append(errand)
+            if self._courier.is_dozing:
+                self._courier.wake()
 
     def release(self, hold: Ticket) -> None:
-        self._session.channel.backlog.append(Errand(None, hold, None, 0))
-        self._courier.wake()
+        self._hurry(Errand(None, hold, None, 0), self._session.ask)
 
     def pardon(self, venue: str) -> int:
         pardoned = set(self._pages("pardon", venue))
@@ -133,27 +127,34 @@ class RedisStore:
     def _greet(self) -> None:
         self._courier.start()
         self._courier.has_tried.wait(_GREETING_S)
-        if self._session.mistake:
+        if fatal := self._session.troubles.fatal:
             self._dismiss()
-            raise StateError(self._session.mistake)
+            raise StateError(fatal)
         # A Redis that has never been used waits a moment for bots that know better.
         if 0 < (spent_ns := self._memory.spent_until - self._uptime_ns()) < SECOND:
             time.sleep(spent_ns / SECOND)
 
     def _rouse(self, *, is_exit: bool = False) -> None:
-        session = self._session
         self._courier.start()
-        # A bot that has been trading stays up, so that its exits can go.
-        if session.mistake and not (session.has_joined or is_exit):
-            raise StateError(session.mistake)
+        if (fatal := self._session.troubles.fatal) and not is_exit:
+            raise StateError(fatal)
 
-    def _ask(self, operation: Operation) -> Any:
+    def _hurry(self, errand: Errand, deliver: Callable[[], object]) -> None:
+        self._session.channel.backlog.insert(BATCH - 1, errand)  # Into the very next call.
+        if errand.bill and errand.outcome and errand.outcome.pause:
+            self._memory.hear_pause(errand.bill, errand.outcome.pause)
+        with contextlib.suppress(Unreachable):
+            self._session.run(deliver)
+        self._courier.wake()
+
+    def _ask(self, *operations: Operation) -> Any:
         if not self._session.is_up:
             self._rouse()
-        return self._session.run(self._session.ask, operation)
+        return self._session.run(self._session.ask, *operations)
 
     def _pages(self, name: str, *arguments: str) -> Iterator[Any]:
         """A listing, in short steps that let other calls between them. It may repeat itself."""
+        self._ask()  # A listing would miss the counters that errands in its own call make.
         cursor = None
         while cursor != "0":
             cursor, found = self._ask((name, cursor or "0", *arguments))

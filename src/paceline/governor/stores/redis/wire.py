@@ -92,7 +92,7 @@ def shortcut(seat: str, asked: Bill, answered: Bill | None) -> Shortcut:
     units = {charge.key: charge.units for charge in asked.charges[1:]}
     return Shortcut(
         struct.pack(f"<{len(plan)}d", *plan),
-        encode({"owner": seat, "lasts": micros(asked.flight_ns), "units": units}),
+        struct.pack("<d14s", micros(asked.flight_ns), seat.encode()) + encode({"units": units}),
         tuple(f"h:{key}".encode() for key in steps),
     )
 

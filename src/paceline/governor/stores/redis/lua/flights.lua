@@ -1,27 +1,45 @@
 -- What is in flight or on hold. Mirrors ledger/flights.py.
 --
--- A row has `since`, `owner` (a seat, or "" if nobody will settle it), `lasts`, `is_hold`, and
--- `units` by counter.
+-- A row is `since`, `lasts` and `owner`, which a sweep reads of thousands, and then a packed body
+-- with `is_hold` and `units` by counter.
 
 local flights = {}
 
-local LONGEST_FLIGHT = 10 * MINUTE
+local HEAD, HEAD_BYTES = "<ddc14", 30
+-- In place of a seat, if nobody will settle the row.
+flights.NOBODY = string.rep("-", 14)
 
-function flights.find(id)
+local NOBODY, LONGEST_FLIGHT = flights.NOBODY, 10 * MINUTE
+-- Ending a row late errs on the safe side, and a long script would look like an outage.
+local MOST_PER_SWEEP = 200
+
+local function head(id)
   local text = state.get(id)
   if not text then
     return nil
   end
-  local row = state.decode(string.sub(text, 9))
-  state.expect(row.units)
-  row.id, row.since = id, struct.unpack("<d", text)
+  state.expect(#text > HEAD_BYTES)
+  local since, lasts, owner = struct.unpack(HEAD, text)
+  return { id = id, since = since, lasts = lasts, owner = owner }
+end
+
+local function with_body(row)
+  local body = state.decode(string.sub(state.get(row.id), HEAD_BYTES + 1))
+  state.expect(body.units)
+  row.is_hold, row.units = body.is_hold, body.units
   return row
 end
 
+function flights.find(id)
+  local row = head(id)
+  return row and with_body(row)
+end
+
 function flights.save(row)
-  local body = { owner = row.owner, lasts = row.lasts, is_hold = row.is_hold, units = row.units }
-  state.set(row.id, struct.pack("<d", row.since) .. cmsgpack.pack(body))
-  if row.owner == "" then
+  local body = row.units and cmsgpack.pack({ is_hold = row.is_hold, units = row.units })
+    or string.sub(state.get(row.id), HEAD_BYTES + 1)
+  state.set(row.id, struct.pack(HEAD, row.since, row.lasts, row.owner) .. body)
+  if row.owner == NOBODY then
     state.header.next_look = min(state.header.next_look, row.since + row.lasts)
   end
 end
@@ -51,7 +69,7 @@ function flights.draw(hold, c, units)
 end
 
 function flights.disown(row, not_before)
-  row.owner, row.lasts = "", max(row.lasts, not_before - row.since)
+  row.owner, row.lasts = NOBODY, max(row.lasts, not_before - row.since)
   flights.save(row)
 end
 
@@ -80,7 +98,7 @@ end
 
 function flights.disown_all(seat, not_before)
   for _, id in ipairs(state.all("f:")) do
-    local row = flights.find(id)
+    local row = head(id)
     if row.owner == seat then
       flights.disown(row, not_before)
     end
@@ -88,28 +106,31 @@ function flights.disown_all(seat, not_before)
 end
 
 function flights.sweep(seats, last_sweep, now)
-  local over = {}
-  state.header.next_look = now + MINUTE
+  local orphans = {}
   for _, id in ipairs(state.all("f:")) do
-    local row = flights.find(id)
-    if row.owner ~= "" then
-      local is_lost = now - row.since > LONGEST_FLIGHT and not holds_open(row)
+    local row = head(id)
+    if row.owner ~= NOBODY then
+      local is_lost = now - row.since > LONGEST_FLIGHT and not holds_open(with_body(row))
       if is_lost or not seats[row.owner] then
-        row.owner, row.lasts = "", max(row.lasts, last_sweep - row.since)
+        flights.disown(row, last_sweep)
       end
     end
-    if row.owner == "" and row.since + row.lasts <= now then
-      over[#over + 1] = row
-    elseif row.owner == "" then
-      flights.save(row)
+    if row.owner == NOBODY then
+      row.ends = row.since + row.lasts
+      orphans[#orphans + 1] = row
     end
   end
-  table.sort(over, function(one, other)
-    local gap = (one.since + one.lasts) - (other.since + other.lasts)
-    return gap < 0 or (gap == 0 and one.id < other.id)
+  table.sort(orphans, function(one, other)
+    return one.ends < other.ends
   end)
-  for _, row in ipairs(over) do
-    flights.finish(row, row.since + row.lasts, not row.is_hold)
+  state.header.next_look = now + MINUTE
+  for count, row in ipairs(orphans) do
+    if row.ends > now or count > MOST_PER_SWEEP then
+      state.header.next_look = min(state.header.next_look, row.ends)
+      break
+    end
+    with_body(row)
+    flights.finish(row, row.ends, not row.is_hold)
   end
 end
 

@@ -1,4 +1,4 @@
--- Reserve and settle. Mirrors ledger/ledger.py. Each operation takes the caller's seat and the time.
+-- Reserve and settle. Mirrors ledger/ledger.py. Operations take the caller's seat and the time.
 
 local ledger = {}
 
@@ -64,7 +64,7 @@ function ledger.reserve(seat, now, bill, id, turn)
     return wait
   end
   if turn.lease > 0 then
-    row.owner, row.lasts, row.is_hold = "", turn.lease, true
+    row.owner, row.lasts, row.is_hold = flights.NOBODY, turn.lease, true
   end
   flights.add(row, bill, route)
   for position, charge in ipairs(bill.charges) do

@@ -26,7 +26,7 @@ local function run(seat, operations)
     timeline.load()
   end
   local answer = nil
-  if operations[1][1] == "join" then
+  if operations[1] and operations[1][1] == "join" then
     answer = recovery.join(seat, unpack(operations[1], 2))
     if not (answer and answer.id) then
       return answer and cmsgpack.pack({ 0, answer })

@@ -10,26 +10,26 @@ local SPENT = MINUTE
 -- An empty Redis is new unless someone knows better. Running bots say so within this time.
 local GRACE = 750 * MILLISECOND
 
--- Some hosts forbid INFO. Then only clients can tell of a loss.
+-- Some hosts forbid INFO. Then this is nil, and only clients can tell of a loss.
 local function info(section, name)
   local text = redis.pcall("INFO", section)
-  return type(text) == "string" and string.match(text, "\n" .. name .. ":(%w+)") or "0"
+  return type(text) == "string" and string.match(text, "\n" .. name .. ":(%w+)") or nil
 end
 
-local function begin(id, server, spent, now)
-  state.header.id, state.header.server, state.header.born = id, server, now
+local function begin(id, spent, now)
+  state.header.id, state.header.born = id, now
   timeline.spent_until = max(timeline.spent_until, now + spent)
 end
 
-local function create(id, server, was_used)
+local function create(id, was_used)
   redis.call("SET", FORMAT_KEY, FORMAT)
   state.header = { stepped_at = 0, swept_at = 0, next_look = 0, deaths = 0, cursor = "0" }
-  local may_be_lost = was_used or info("stats", "evicted_keys") ~= "0"
-  begin(id, server, may_be_lost and SPENT or GRACE, wall)
+  local may_be_lost = was_used or (info("stats", "evicted_keys") or "0") ~= "0"
+  begin(id, may_be_lost and SPENT or GRACE, wall)
 end
 
 -- *known* is the ledger that the caller last used, and *seen* the time of its last answer.
--- Returns the ledger's identity and the number of this seat's calls that have run.
+-- Returns the ledger's identity, how many of this seat's calls have run, and whether it was kept.
 function recovery.join(seat, lease, known, seen)
   local format = redis.call("GET", FORMAT_KEY)
   if format and format ~= FORMAT then
@@ -45,13 +45,14 @@ function recovery.join(seat, lease, known, seen)
     return nil
   end
   if not state.header then
-    create(id, server, format)
-  elseif state.header.server ~= server then
-    begin(id, server, SPENT, timeline.now())
+    create(id, format)
+  elseif server and server ~= (state.header.server or server) then
+    begin(id, SPENT, timeline.now())
   elseif state.header.id == known and (calls < serial or timeline.seen < seen) then
-    begin(id, server, SPENT, timeline.now())
+    begin(id, SPENT, timeline.now())
   end
   local header, now = state.header, timeline.now()
+  header.server = server or header.server
   if known ~= "" and known ~= header.id then
     timeline.spent_until = max(timeline.spent_until, header.born + SPENT)
   elseif expected > 0 and now > max(expected, timeline.seen) + SLACK then
@@ -59,12 +60,14 @@ function recovery.join(seat, lease, known, seen)
   end
   timeline.set(now)
   seats.renew(seat, now, lease)
-  if epoch > 1 then -- Only the client knows which are still open, and it will say.
+  if not stamp then
+    seats.sweep(seat, now)
+  elseif known ~= header.id then -- Only the client knows which are still open, and it will say.
     flights.disown_all(seat, now + seats.SILENCE)
   end
   calls = max(calls, serial)
   state.set("s:" .. seat, struct.pack("<dd", epoch, calls))
-  return { id = header.id, calls = calls }
+  return { id = header.id, calls = calls, kept = stamp and known == header.id }
 end
 
 function recovery.stake(seat, now, bill)

@@ -2,7 +2,7 @@
 
 local seats = {}
 
-local SWEEP_EVERY = 200 * MILLISECOND
+local SWEEP_EVERY = 900 * MILLISECOND
 -- If nobody at all was heard for this long, the fault may be Redis's: all get as long to return.
 seats.SILENCE = 2 * SECOND
 
@@ -22,7 +22,7 @@ end
 
 -- A few fields at a time, round and round.
 local function tidy(now)
-  local cursor, names = state.page(state.header.cursor, "[cnk]:*", 30)
+  local cursor, names = state.page(state.header.cursor, "[cnk]:*", 100)
   state.header.cursor = cursor
   for _, name in ipairs(names) do
     if string.sub(name, 1, 1) == "c" then
