@@ -25,6 +25,7 @@ from paceline.errors import (
 
 if TYPE_CHECKING:
     from paceline.governor import Governor, Hold, Permit, Stream, Verdict, lane
+    from paceline.telemetry.exporter import MetricsServer
 else:
 
     def __getattr__(name):
@@ -50,13 +51,19 @@ __all__ = [
     "Withdrawn",
     "govern",
     "lane",
+    "serve_metrics",
 ]
 
 _Exchange = TypeVar("_Exchange")
 
 
-def govern(exchange: _Exchange, governor: "Governor | None" = None) -> _Exchange:
-    """Put a ccxt exchange, sync, async or pro, under the shared budget. Returns the same object."""
+def govern(
+    exchange: _Exchange, governor: "Governor | None" = None, *, name: str | None = None
+) -> _Exchange:
+    """Put a ccxt exchange, sync, async or pro, under the shared budget. Returns the same object.
+
+    Exchanges with a *name* count, and are reported, as a bot of that name.
+    """
     if not any(kind.__module__.startswith("ccxt.") for kind in type(exchange).__mro__):
         raise ConfigError(
             "govern() takes a ccxt exchange object, such as ccxt.binance(). "
@@ -64,5 +71,15 @@ def govern(exchange: _Exchange, governor: "Governor | None" = None) -> _Exchange
         )
     from paceline.adapters.ccxt import attach  # Only ccxt's users pay for importing it.
 
-    attach(exchange, governor)
+    attach(exchange, governor, name)
     return exchange
+
+
+def serve_metrics(
+    port: int, host: str = "127.0.0.1", *, governor: "Governor | None" = None
+) -> "MetricsServer":
+    """Serve the whole fleet's metrics from a thread, beside this process's own."""
+    from paceline.governor import Governor
+    from paceline.telemetry.exporter import MetricsServer
+
+    return MetricsServer((governor or Governor()).telemetry, host, port)

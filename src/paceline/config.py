@@ -1,6 +1,7 @@
 """Finding, reading and checking `paceline.toml`."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Final, TypeVar, get_args, get_origin
@@ -10,6 +11,8 @@ import msgspec
 from paceline.errors import ConfigError, choices
 
 MAX_BYTES: Final = 1 << 20
+WEBHOOK_VARIABLE: Final = "PACELINE_WEBHOOK"
+_URL: Final = r"(?ai)https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?][!-~]*)?"
 
 T = TypeVar("T")
 Percent = Annotated[float, msgspec.Meta(gt=0, le=100)]
@@ -44,10 +47,40 @@ class Account(Table, frozen=True):
         return "Account(...)"
 
 
+def _checked_url(text: str, source: str) -> str:
+    if (url := text.strip()) and not re.fullmatch(_URL, url):
+        # The text stays out of the message, because it is a secret.
+        raise ConfigError(f"{source} must be a URL like https://HOST/PATH, with no space or login")
+    return url
+
+
+class AlertSettings(Table, frozen=True):
+    #: Usage above this percentage of a limit raises an alert.
+    usage_percent: Percent = 70
+    #: For how long an alert is not repeated.
+    quiet_s: Annotated[float, msgspec.Meta(ge=1, le=86_400)] = 60
+    webhook: str = ""
+
+    def __post_init__(self) -> None:
+        if (percent := self.usage_percent) <= 1:
+            raise ValueError(
+                f"usage_percent = {percent:g} is ambiguous: write 70 for 70%"
+            )
+        _checked_url(self.webhook, "webhook")
+
+    def __repr__(self) -> str:
+        return "AlertSettings(...)"
+
+    def webhook_url(self) -> str:
+        from_env = _checked_url(os.environ.get(WEBHOOK_VARIABLE, ""), WEBHOOK_VARIABLE)
+        return from_env or self.webhook.strip()
+
+
 class Config(Table, frozen=True):
     egress: str = ""
     flight_s: Annotated[float, msgspec.Meta(ge=1, le=300)] = 30
     ceilings: Ceilings = Ceilings()
+    alerts: AlertSettings = AlertSettings()
     accounts: dict[str, Account] = {}
     #: Laid over the built-in rules, and checked with them.
     venues: dict[str, dict[str, Any]] = {}

@@ -45,6 +45,15 @@ class GaveUp(PacelineError):
         self.status = status
 
 
+class Unreachable(Exception):
+    """The store cannot be had just now. This one never reaches a caller of paceline."""
+
+    def __init__(self, for_ns: int = 0, *, by_this_thread: bool = False) -> None:
+        self.for_ns = for_ns
+        #: A signal handler has interrupted the lock's holder, so waiting would not help.
+        self.by_this_thread = by_this_thread
+
+
 def choices(word: str, known: Iterable[str]) -> str:
     """The end of an error about a misspelt *word*: the nearest spelling, and all if few."""
     import difflib

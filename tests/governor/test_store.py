@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -18,6 +19,7 @@ import pytest
 import paceline
 from paceline.clock import SECOND
 from paceline.ledger import layout
+from paceline.telemetry.reporter import REPORTER
 from tests.virtual import DEPTH, ORDER, World, admitted
 
 # A day's rolling window, so that no test depends on the second at which it runs.
@@ -384,6 +386,9 @@ def test_state_is_private_and_governors_leak_no_descriptors():
     before = len(os.listdir("/dev/fd"))
     for _ in range(20):
         room(configure(10))
+    gc.collect()
+    REPORTER.run_round()  # A store stays open for its last report.
+    gc.collect()
 
     assert Path("own").stat().st_mode & 0o077 == Path("own/budget").stat().st_mode & 0o077 == 0
     assert len(os.listdir("/dev/fd")) <= before + 6

@@ -8,6 +8,7 @@ import inspect
 import os
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -30,7 +31,9 @@ _PROXY_SETTINGS: Final = (
 _RETRIES: Final = "maxRetriesOnFailure"
 
 
-def attach(exchange: Any, governor: Governor | None) -> None:
+def attach(exchange: Any, governor: Governor | None, name: str | None = None) -> None:
+    if name is not None:
+        governor = _named(governor or _shared_governor(), name)
     hooks = getattr(exchange.fetch2, "__self__", None)
     if not isinstance(hooks, Hooks):
         Hooks(exchange, governor or _shared_governor())
@@ -39,6 +42,12 @@ def attach(exchange: Any, governor: Governor | None) -> None:
 
 
 _governors: dict[tuple[str, Path | None], Governor] = {}
+
+
+@cache
+def _named(governor: Governor, name: str) -> Governor:
+    """Exchanges that are given the same name are one bot."""
+    return governor if name == governor.name else governor.bot(name)
 
 
 def _shared_governor() -> Governor:

@@ -24,8 +24,12 @@ class Brake:
         #: When each stop ends.
         self.stops: dict[Book, int] = {}
 
-    def note(self, call: Call, orders: list[OrderFacts], reading: Reading, now: int) -> None:
-        """An accepted order ends a streak. A post-only miss or a lost reply leaves it as it is."""
+    def note(self, call: Call, orders: list[OrderFacts], reading: Reading, now: int) -> list[Book]:
+        """Returns the books that this reply has stopped.
+
+        An accepted order ends a streak. A post-only miss or a lost reply leaves it as it is.
+        """
+        stopped = []
         if len(self.streaks) >= MAX_SYMBOLS:
             self.streaks.clear()
         for book in _books(call, orders):
@@ -36,13 +40,15 @@ class Brake:
                 if streak >= REJECTIONS:
                     self.streaks.pop(book, None)
                     self.stops[book] = now + STOP
-                    log.error("%s for %d s. Exits go on.", _why(book), STOP // SECOND)
+                    log.error("%s for %d s. Exits go on.", explain(book), STOP // SECOND)
+                    stopped.append(book)
+        return stopped
 
     def check(self, call: Call, orders: list[OrderFacts], now: int) -> None:
         for book in _books(call, orders):
             left = (self.stops.get(book, 0) - now) / SECOND
             if left > 0:
-                message = f"{call} was not sent: {_why(book)}. Try again in {left:.1f} s."
+                message = f"{call} was not sent: {explain(book)}. Try again in {left:.1f} s."
                 raise Refused(message, left, "runaway")
             self.stops.pop(book, None)
 
@@ -52,7 +58,7 @@ def _books(call: Call, orders: list[OrderFacts]) -> set[Book]:
     return {(venue, call.sender, order.category, order.symbol) for order in orders}
 
 
-def _why(book: Book) -> str:
+def explain(book: Book) -> str:
     venue, _, _, symbol = book
     return (
         f"{venue} rejected {REJECTIONS} orders in a row for balance, filters or permissions, "

@@ -24,6 +24,7 @@ from paceline.governor.stores.container import warn_if_private
 from paceline.governor.stream import Stream
 from paceline.ledger import Lane
 from paceline.rules import Headers, Params, Rulebook, as_text, by_lower_name, take_apart
+from paceline.telemetry import Telemetry, bot_name
 
 P = TypeVar("P", bound=Permit)
 
@@ -37,6 +38,7 @@ class Governor:
     """One bot's handle on the budget that all bots share. Use it from any thread or event loop.
 
     *state* and *config* default to `PACELINE_STATE` and `PACELINE_CONFIG`, and neither is needed.
+    *name* is what reports call this bot. It defaults to `PACELINE_BOT`, or to the script's name.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Governor:
         state: str | os.PathLike[str] | None = None,
         config: str | os.PathLike[str] | None = None,
         *,
+        name: str | None = None,
         clock: Clock = SYSTEM_CLOCK,
         random: Random | None = None,
     ) -> None:
@@ -56,12 +59,13 @@ class Governor:
         self._random = random or SystemRandom()
         self._store = open_store(os.fspath(state or state_location()), clock)
         self._adopter = Adopter(self._store, self._scopes, self._flight_ns)
-        self._become_a_bot()
+        self.telemetry = Telemetry(self._store, settings.alerts, clock, self._scopes.names())
+        self._become_a_bot(name)
 
     def bot(self, name: str) -> Self:
         """A handle on the same budget that counts as another bot, with a fair share of its own."""
         other = copy.copy(self)
-        other._become_a_bot()
+        other._become_a_bot(name)
         return other
 
     def permit(
@@ -213,11 +217,12 @@ class Governor:
             self._random,
         )
 
-    def _become_a_bot(self) -> None:
+    def _become_a_bot(self, name: str | None) -> None:
+        self.name = bot_name(name)
         self._catalog = Catalog(
             self.rulebook, self._scopes, self._adopter, self._flight_ns, self._start_work
         )
-        self._parts = Parts(self._store, self._adopter, self._clock)
+        self._parts = Parts(self.name, self._store, self._adopter, self.telemetry, self._clock)
 
     def _start_work(self) -> None:
         """What a bot needs, and a command that only looks at the budget does not."""

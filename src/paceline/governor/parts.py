@@ -10,10 +10,16 @@ from paceline.governor.desk import Desk
 from paceline.governor.line import Line
 from paceline.governor.pacer import Pacer
 from paceline.governor.stores import Store
+from paceline.governor.tallies import Tallies
+from paceline.telemetry import Telemetry
 
 
 class Parts:
-    def __init__(self, store: Store, adopter: Adopter, clock: Clock) -> None:
+    def __init__(
+        self, name: str, store: Store, adopter: Adopter, telemetry: Telemetry, clock: Clock
+    ) -> None:
+        self.name = name
+        self.telemetry = telemetry
         self.store = store
         self.adopter = adopter
         self.now = clock.uptime_ns
@@ -25,6 +31,7 @@ class Parts:
         self.pacer = Pacer()
         self.desk = Desk()
         self.brake = Brake()
+        self.tallies = Tallies(self.name, self.telemetry)
 
 
 _all_parts: weakref.WeakSet[Parts] = weakref.WeakSet()
@@ -35,6 +42,7 @@ def _after_fork() -> None:
     for store in {parts.store for parts in _all_parts}:
         store.forked()
     for parts in list(_all_parts):
+        parts.telemetry.forked()
         parts.start_afresh()
 
 

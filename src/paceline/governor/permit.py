@@ -7,12 +7,13 @@ from types import TracebackType
 from typing import Final, Self
 
 from paceline.clock import SECOND
+from paceline.errors import Refused
 from paceline.governor.alarms import Alarm
 from paceline.governor.catalog import Call
 from paceline.governor.parts import Parts
 from paceline.governor.stores import Unreachable
 from paceline.governor.waiting import Claim, Steps, Waiter
-from paceline.ledger import ABANDONED, UNSENT, Lane, Outcome, Ticket, Turn, Wait
+from paceline.ledger import ABANDONED, UNSENT, Fate, Lane, Outcome, Ticket, Turn, Wait
 from paceline.rules import Headers, OrderFacts, Params, Verdict
 
 log = logging.getLogger("paceline")
@@ -41,6 +42,9 @@ class Permit(Claim):
     origin: "Permit | None" = None
     #: After `force`: the least that it would have waited, and zero if it could have gone.
     would_wait_ns = 0
+    #: From entering the block to `observe`: the venue's time, apart from `queued_ns`.
+    reply_ns = 0
+    _entered_at = 0
     _is_forced = False
     _settled: Ticket | None = None
     _followers: tuple[Alarm, ...] = ()
@@ -59,6 +63,7 @@ class Permit(Claim):
             except BaseException:
                 self.unsent()
                 raise
+        self._entered_at = self.parts.now()
         return self
 
     async def __aenter__(self) -> Self:
@@ -69,6 +74,7 @@ class Permit(Claim):
             except BaseException:
                 self.unsent()
                 raise
+        self._entered_at = self.parts.now()
         return self
 
     def __exit__(
@@ -97,10 +103,15 @@ class Permit(Claim):
         if ticket is None:
             raise RuntimeError("observe() belongs inside the permit's `with` block.")
         call, parts = self.call, self.parts
+        replied_at = parts.now()
         reading = call.reader.read(status, headers, body)
         self.verdict, outcome, self.retry_after_ns, is_futile, listed = reading
         self.status = status
         self._settle(ticket if self.ticket else (0, ticket[1]), outcome)
+        if self._entered_at:
+            tally, self.reply_ns = parts.tallies[call], replied_at - self._entered_at
+            tally.replies += 1
+            tally.reply_ns += self.reply_ns
         if outcome.capacities:
             parts.adopter.note(self.bill, outcome.capacities)
         if listed:
@@ -108,8 +119,10 @@ class Permit(Claim):
                 call.owners, listed, for_everyone=call.endpoint.rule.lane == "market"
             )
         if (is_futile or parts.brake.streaks) and self._may_run_away():
-            parts.brake.note(call, self.orders, reading, parts.now())
+            for book in parts.brake.note(call, self.orders, reading, parts.now()):
+                parts.tallies.note_runaway(call, book)
         if outcome.pause:
+            parts.tallies.note_limited(call, outcome.pause)
             log.warning(
                 "%s was refused with HTTP %s. Every bot now pauses what counts against %r.",
                 self.call,
@@ -176,7 +189,11 @@ class Permit(Claim):
 
     def _check_brake(self) -> None:
         if self.parts.brake.stops and self._may_run_away():
-            self.parts.brake.check(self.call, self.orders, self.parts.now())
+            try:
+                self.parts.brake.check(self.call, self.orders, self.parts.now())
+            except Refused:
+                self.parts.tallies[self.call].refused += 1
+                raise
 
     def _settle(self, ticket: Ticket, outcome: Outcome | None) -> None:
         parts = self.parts
@@ -188,6 +205,16 @@ class Permit(Claim):
                 parts.desk.note_unknown(self.call, self.params, parts.now())
         if parts.line.expectant:
             parts.line.announce_reply()
+        if outcome is not UNSENT:
+            tally = parts.tallies[self.call]
+            if outcome is not None and outcome.fate is Fate.SUCCEEDED:
+                tally.succeeded += 1
+            else:
+                tally.charged += 1
+            if self.queued_ns:
+                tally.note_wait(self.queued_ns)
+            else:
+                tally.waits[0] += 1
 
     def _close(self) -> None:
         self.parts.desk.open.pop(self, None)

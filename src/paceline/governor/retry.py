@@ -63,6 +63,7 @@ class Attempt(Permit):
         if self.has_failed and self.number == self.most:
             message = f"{self.call} failed {self.number} times, last with {result}. Giving up."
             log.error("%s", message)
+            self.parts.tallies.note_gave_up(self.call, self.number, result)
             raise GaveUp(message, self.number, self.status) from error
         return self.has_failed
 

@@ -46,6 +46,7 @@ class Owners(NamedTuple):
 class Scopes:
     def __init__(self, config: Config) -> None:
         self._egress = config.egress
+        self._account_names = tuple(config.accounts)
         self._accounts: dict[str, str] = {}
         for name, account in config.accounts.items():
             # One config serves many bots, and each may have only its own key in its environment.
@@ -65,6 +66,11 @@ class Scopes:
 
     def named_accounts(self) -> set[str]:
         return {_digest(name) for name in ("", *self._accounts.values())}
+
+    def names(self) -> dict[str, str]:
+        """The config's accounts and egress, by the digests that stand for them in keys."""
+        names = (self._egress.lower(), *self._account_names)
+        return {_digest(name): name for name in names if name}
 
     def egress(self, proxy: str | None) -> str:
         return _digest(_exit_of(proxy) if proxy else self._egress.lower())

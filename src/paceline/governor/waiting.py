@@ -59,6 +59,8 @@ class Claim:
     hold: Ticket | None = None
     lease_ns = 0
     waiter: "Waiter | None" = None
+    #: How long it waited for its ticket.
+    queued_ns = 0
 
     def before_queueing(self, waiter: "Waiter") -> Steps:
         yield from ()
@@ -96,16 +98,25 @@ class Waiter:
 
     def steps(self) -> Steps:
         claim, line = self._claim, self._parts.line
+        meter, started = self._parts.tallies.meter, self._parts.now()
         claim.waiter = self
         try:
+            meter.waiting += 1
             yield from claim.before_queueing(self)
             if line.length >= MAX_WAITERS and claim.bill.lane > Lane.STATUS:
                 raise self.refusal(f"{MAX_WAITERS} requests are waiting already", SECOND)
             if ahead := line.join(claim.call, self._home, self.alarm):
                 yield from self._follow(ahead)
             yield from self._lead()
+        except Refused as refusal:
+            # A hold that is declined is a trade not begun, and no request.
+            if not (claim.lease_ns or isinstance(refusal, Withdrawn)):
+                self._parts.tallies.note_refused(claim.call, refusal)
+            raise
         finally:
             claim.waiter = None
+            meter.waiting -= 1
+            claim.queued_ns = self._parts.now() - started
             line.leave(claim.call, self._home, self.alarm)
 
     def withdraw(self) -> bool:

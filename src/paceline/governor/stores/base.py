@@ -2,16 +2,10 @@
 
 from typing import Protocol
 
+from paceline.errors import Unreachable
 from paceline.ledger import Bill, Gauge, Outcome, Ticket, Turn, Wait
 
-
-class Unreachable(Exception):
-    """The store cannot be had just now."""
-
-    def __init__(self, for_ns: int = 0, *, by_this_thread: bool = False) -> None:
-        self.for_ns = for_ns
-        #: A signal handler has interrupted the lock's holder, so waiting would not help.
-        self.by_this_thread = by_this_thread
+__all__ = ["Store", "Unreachable"]
 
 
 class Store(Protocol):

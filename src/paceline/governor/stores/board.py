@@ -40,6 +40,7 @@ class Board:
                     self._write(self._claims, name, name.encode(), lifetime_ns)
                 return is_free
             finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)  # A child forked meanwhile would keep it held.
                 os.close(lock)
 
     def _write(self, folder: Path, name: str, content: bytes, lifetime_ns: int) -> None:
