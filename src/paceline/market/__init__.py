@@ -1,0 +1,1 @@
+"""Instruments, books and prices. No I/O."""

@@ -1,0 +1,95 @@
+"""The one way of an HTTP request: price it, wait, sign, send, and show the governor the reply."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Final, NamedTuple, Protocol
+from urllib.parse import quote
+
+from paceline.governor import Governor, Permit, Verdict
+from paceline.governor.catalog import Client
+from paceline.governor.retry import MAX_ATTEMPTS
+from paceline.net.http import NoAnswer, Reply
+
+_NEEDS_ESCAPES: Final = re.compile(r"[^\w.~=&-]", re.ASCII)
+
+
+class Transport(Protocol):
+    """`HttpClient`, or a stand-in. It sends once, and raises `NoAnswer` if no reply comes."""
+
+    async def send(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes
+    ) -> Reply: ...
+
+
+class Wire(NamedTuple):
+    """A request as it is sent."""
+
+    #: The path, with its query.
+    target: str
+    headers: Mapping[str, str]
+    body: bytes = b""
+
+
+class Answer(NamedTuple):
+    reply: Reply
+    verdict: Verdict
+
+
+class Route(NamedTuple):
+    """Who sends to which venue, and by what means."""
+
+    governor: Governor
+    transport: Transport
+    venue: str
+    #: What comes before the path.
+    base_url: str
+    sender: Client | None = None
+
+
+async def send(
+    route: Route,
+    method: str,
+    path: str,
+    params: Any,
+    sign: Callable[[Permit], Wire] | None = None,
+    *,
+    lane: str | None = None,
+    timeout: float | None = None,
+    retry: bool = True,
+) -> Answer:
+    """The venue's reply, whatever it says. Raises `Refused`, `NoAnswer` or `GaveUp`.
+
+    *sign* is called after each wait, and if it raises, the request costs nothing. Without it,
+    *params* go in the query. With *retry*, a failed read is tried again, and so is a write that
+    the venue refused: never one that may have been done.
+    """
+    governor, transport, venue, base_url, sender = route
+    request = (venue, method, path, params, None, lane, timeout, base_url, sender)
+    if retry:
+        permits = governor.retry(request, MAX_ATTEMPTS, NoAnswer)
+    else:
+        permits = iter([governor.issue(Permit, *request)])
+    for permit in permits:
+        async with permit:
+            try:
+                wire = sign(permit) if sign else Wire(with_query(path, params), {})
+            except BaseException:
+                permit.unsent()
+                raise
+            reply = await transport.send(method, base_url + wire.target, wire.headers, wire.body)
+            permit.observe(*reply)
+    assert permit.verdict
+    return Answer(reply, permit.verdict)
+
+
+def with_query(path: str, params: Mapping[str, Any] | None) -> str:
+    return f"{path}?{query(params)}" if params else path
+
+
+def query(params: Mapping[str, Any]) -> str:
+    """In the order given, with upper-case escapes, as every venue's signature wants it."""
+    text = "&".join([f"{name}={value}" for name, value in params.items()])
+    is_plain = text.count("=") == len(params) == text.count("&") + 1
+    if is_plain and not _NEEDS_ESCAPES.search(text):
+        return text
+    return "&".join([f"{quote(k, safe='')}={quote(str(v), safe='')}" for k, v in params.items()])

@@ -1,0 +1,1 @@
+"""Orders, their states and how many go in a batch. No I/O."""

@@ -1,0 +1,1 @@
+"""Signing and wire formats, one package a venue."""
