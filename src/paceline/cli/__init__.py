@@ -7,6 +7,7 @@ import typer
 from paceline.cli.connect import connect
 from paceline.cli.cost import cost
 from paceline.cli.demo import demo
+from paceline.cli.plan import plan
 from paceline.cli.proxy import proxy
 from paceline.cli.reset import reset
 from paceline.cli.sim import sim
@@ -20,7 +21,7 @@ app = typer.Typer(
 )
 
 
-for command in (demo, sim, proxy, connect, cost, reset):
+for command in (demo, sim, proxy, connect, cost, plan, reset):
     app.command()(command)
 
 
