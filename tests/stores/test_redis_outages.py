@@ -1,13 +1,14 @@
 """A real Redis is killed, frozen, far away or full. In real time."""
 
 import asyncio
-import gc
-import threading
 
 import pytest
 
-import paceline
+from paceline.clock import MINUTE, SYSTEM_CLOCK
 from paceline.governor.stores import Unreachable
+from paceline.governor.stores.redis import RedisStore
+from paceline.ledger import Window
+from tests.ledger.books import bill, limit
 from tests.stores.live import be_banned, eventually, order, reconnected, refusal_of_order, weight
 from tests.virtual import DEPTH, ORDER, admitted
 
@@ -171,29 +172,32 @@ def test_burst_on_a_distant_redis_lets_the_loop_turn(relay, new_bot):
     assert weight(bot).used == 101
 
 
-def test_admission_is_one_round_trip_with_the_last_settle_on_board(relay, new_bot):
-    bot = new_bot(relay.url)
-    bot._store.close()  # With no thread, there is no heartbeat to count.
-    session = bot._store._session
-    session._patience_ns = 10**10
-    session.tend()
-    order(bot)
+def test_admission_is_one_round_trip_by_the_shortcut_with_the_last_settle_on_board(server, relay):
+    store = RedisStore(relay.url, SYSTEM_CLOCK, patience_ns=MINUTE)
+    store.close()  # With no thread, there is no heartbeat to count.
+    store._session.tend()
+    call = bill(limit("daily", Window.ROLLING, 100, 86_400)())
+    store.settle(call, store.reserve(call, None), None)
     relay.requests.clear()
+    server.client.config_resetstat()
 
     for _ in range(50):
-        order(bot)
+        store.settle(call, store.reserve(call, None), None)
 
-    assert len(relay.requests) == 50
-    assert all(request.count(b"EVALSHA") == 1 for request in relay.requests)
-    assert weight(bot).used == 51
-    session.close()
+    commands = server.client.info("commandstats")
+    assert len(relay.requests) == commands["cmdstat_evalsha"]["calls"] == 50
+    assert commands["cmdstat_hmget"]["calls"] == 50
+    assert [(gauge.used, gauge.flying) for gauge in store.survey()] == [(51, 0), (0, 0)]
+    store._session.close()
 
 
-def test_governor_that_is_garbage_leaves_no_thread_or_connection(server):
-    threads = set(threading.enumerate())
-    order(paceline.Governor())
+def test_store_that_is_garbage_delivers_its_last_settle_and_disconnects(server, new_bot):
+    store, call = RedisStore(server.url, SYSTEM_CLOCK), bill(limit("weight", Window.ROLLING, 9)())
+    thread = store._courier._thread
+    store.settle(call, store.borrow(call), None)
 
-    gc.collect()
+    del store
 
-    assert eventually(lambda: set(threading.enumerate()) <= threads)
+    thread.join()
     assert eventually(lambda: len(server.client.client_list()) == 1)
+    assert weight(new_bot()).used == 1

@@ -83,6 +83,17 @@ def test_fork_while_another_thread_acquires(server, new_bot):
     assert weight(bot).used == sent + 8 * 20
 
 
+def test_worker_of_multiprocessing_settles_before_it_ends(server, new_bot):
+    output_of("""
+        import multiprocessing, warnings
+        warnings.simplefilter("ignore")
+        worker = multiprocessing.get_context("fork").Process(target=lambda: cancel(lane="order"))
+        worker.start(), worker.join()
+    """)
+
+    assert weight(new_bot()).used == 1
+
+
 def test_storm_of_signals_loses_no_charge(server, new_bot):
     roomy()
     bot = new_bot()

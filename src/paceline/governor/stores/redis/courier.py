@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import logging
+import sys
 import threading
 import time
 from typing import Final
@@ -37,6 +38,9 @@ class Courier:
         with contextlib.suppress(IndexError, RuntimeError):
             self._unstarted.pop().start()
             atexit.register(self._see_off)
+            # A forked child of multiprocessing runs these, and not `atexit`.
+            if (workers := sys.modules.get("multiprocessing")) and workers.parent_process():
+                workers.util.Finalize(None, self._see_off, exitpriority=-1)
 
     def wake(self) -> None:
         if self._is_too_late:

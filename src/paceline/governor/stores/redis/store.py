@@ -25,6 +25,8 @@ from paceline.ledger.venue_clock import PRIOR_DOUBT
 
 #: How long a new store waits for a first word from Redis, before it carries on without.
 _GREETING_S: Final = 0.5
+#: Python's locks are not fair, so a listing must step aside for a thread with an order.
+_BETWEEN_PAGES_S: Final = 0.001
 #: A round trip from which a run of admissions would hold up an event loop.
 _DISTANT: Final = MILLISECOND // 2
 
@@ -159,3 +161,5 @@ class RedisStore:
         while cursor != "0":
             cursor, found = self._ask((name, cursor or "0", *arguments))
             yield from found
+            if cursor != "0":
+                time.sleep(_BETWEEN_PAGES_S)
