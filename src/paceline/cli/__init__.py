@@ -7,10 +7,12 @@ import typer
 from paceline.cli.connect import connect
 from paceline.cli.cost import cost
 from paceline.cli.demo import demo
+from paceline.cli.exporter import exporter
 from paceline.cli.plan import plan
 from paceline.cli.proxy import proxy
 from paceline.cli.reset import reset
 from paceline.cli.sim import sim
+from paceline.cli.status import status, top
 from paceline.errors import PacelineError
 
 app = typer.Typer(
@@ -21,7 +23,7 @@ app = typer.Typer(
 )
 
 
-for command in (demo, sim, proxy, connect, cost, plan, reset):
+for command in (demo, sim, proxy, connect, status, top, exporter, cost, plan, reset):
     app.command()(command)
 
 

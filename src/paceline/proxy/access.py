@@ -53,5 +53,10 @@ def check_access(headers: Headers, token: str | None) -> None:
         raise Rejected(403, "Without a token, call this proxy as 127.0.0.1, [::1] or localhost.")
 
 
+def with_bearer_token(headers: Headers) -> Headers:
+    """For the proxy's own pages. Older Prometheus versions can send a token in no other way."""
+    return {"x-paceline-token": headers.get("authorization", "").removeprefix("Bearer "), **headers}
+
+
 def _without_port(host: str) -> str:
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]

@@ -1,17 +1,19 @@
 """The ASGI application: checks the caller, finds the route, and hands the request on."""
 
-from collections.abc import Callable, Iterable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Final, NamedTuple
 
 import msgspec
+from prometheus_client import generate_latest
 
 from paceline.clock import SYSTEM_CLOCK, Clock
 from paceline.errors import PacelineError
 from paceline.governor import Governor
 from paceline.net.http import HttpClient, Reply
 from paceline.proxy import answers
-from paceline.proxy.access import check_access
+from paceline.proxy.access import check_access, with_bearer_token
 from paceline.proxy.asgi import Headers, Message, Receive, Send, read_body, read_headers, write
 from paceline.proxy.bots import Bot, Bots
 from paceline.proxy.forwarder import Forwarder
@@ -19,9 +21,12 @@ from paceline.proxy.lobby import Lobby
 from paceline.proxy.request import Request
 from paceline.proxy.routes import Route, Router
 from paceline.proxy.streams import Relay
+from paceline.telemetry.metrics import FleetCollector
+from paceline.telemetry.reporter import REPORTER
 
 #: Less than the 30 s for which the governor counts a request that it hears nothing of.
 UPSTREAM_TIMEOUT_S: Final = 25
+_PROMETHEUS_TEXT: Final = ("content-type", "text/plain; version=0.0.4; charset=utf-8")
 
 
 class Settings(NamedTuple):
@@ -46,8 +51,12 @@ class Proxy:
         self._forwarder = Forwarder(
             self._http, self.lobby, clock, observe_only=settings.observe_only
         )
+        self._collector = FleetCollector(governor.telemetry)
         #: The proxy's own pages, by path.
-        self.pages: dict[str, Callable[[], Reply]] = {"/_proxy/report": self._report}
+        self.pages: dict[str, Callable[[], Awaitable[Reply]]] = {
+            "/_proxy/report": self._report,
+            "/metrics": self._metrics,
+        }
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -56,8 +65,8 @@ class Proxy:
             return
         try:
             if page := self.pages.get(scope["path"]):
-                self._let_in(scope)
-                reply = page()
+                check_access(with_bearer_token(read_headers(scope)), self._settings.token)
+                reply = await page()
             else:
                 reply = await self._forwarder.forward(await self._read(scope, receive))
         except PacelineError as error:
@@ -66,6 +75,8 @@ class Proxy:
 
     async def close(self) -> None:
         await self._http.close()
+        # uvicorn ends by raising its signal again, which runs no exit handler.
+        await asyncio.to_thread(REPORTER.see_off)
 
     async def _read(self, scope: Message, receive: Receive) -> Request:
         headers, path, query = self._let_in(scope)
@@ -102,7 +113,12 @@ class Proxy:
     def _bot(self, route: Route, headers: Headers) -> Bot:
         return self._bots.named(route.bot or headers.get("x-paceline-bot"))
 
-    def _report(self) -> Reply:
+    async def _metrics(self) -> Reply:
+        # In a thread, so that orders pass while the store is read.
+        text = await asyncio.to_thread(generate_latest, self._collector)
+        return Reply(200, [_PROMETHEUS_TEXT], text)
+
+    async def _report(self) -> Reply:
         report = {
             "observe_only": self._settings.observe_only,
             "waiting": len(self.lobby.waits),

@@ -43,6 +43,10 @@ def fullness(gauge: Gauge) -> tuple[float, float]:
     return gauge.used / gauge.capacity, gauge.peak / gauge.capacity
 
 
+def is_banned(gauge: Gauge) -> bool:
+    return gauge.paused_ns > 0 and gauge.pause_status in BAN_STATUSES
+
+
 def place(venue: str, environment: str) -> str:
     return venue if environment == "production" else f"{venue} ({environment})"
 

@@ -7,7 +7,15 @@ from paceline.clock import MINUTE, SECOND
 from paceline.config import AlertSettings
 from paceline.ledger import Gauge, Pause, Window
 from paceline.telemetry.alerts import Alerts
-from paceline.telemetry.counters import BAN_STATUSES, Limit, by_limit, cause, duration, place
+from paceline.telemetry.counters import (
+    BAN_STATUSES,
+    Limit,
+    by_limit,
+    cause,
+    duration,
+    is_banned,
+    place,
+)
 from paceline.telemetry.reports import Topic
 
 #: Events closer together than this are one lasting condition.
@@ -58,10 +66,9 @@ class Incidents:
 
     def review(self, gauges: Iterable[Gauge]) -> None:
         for limit, counters in by_limit(gauges, self._owners).items():
-            for gauge in counters:
-                if gauge.paused_ns and gauge.pause_status in BAN_STATUSES:
-                    why = cause(gauge.pause_status, gauge.pause_code)
-                    self._ban(place(limit.venue, limit.environment), why, gauge.paused_ns)
+            for gauge in filter(is_banned, counters):
+                why = cause(gauge.pause_status, gauge.pause_code)
+                self._ban(place(limit.venue, limit.environment), why, gauge.paused_ns)
             fullest = max(counters, key=lambda gauge: _level(gauge) / gauge.capacity)
             if fullest.stated >= SMALLEST_WATCHED:
                 self._check_usage(limit, _level(fullest), fullest.capacity)

@@ -19,7 +19,7 @@ from prometheus_client.registry import Collector
 from paceline.clock import MINUTE, SECOND
 from paceline.errors import StateError
 from paceline.ledger import Gauge, Lane
-from paceline.telemetry.counters import BAN_STATUSES, Limit, by_limit, fullness
+from paceline.telemetry.counters import Limit, by_limit, fullness, is_banned
 from paceline.telemetry.hub import Telemetry
 from paceline.telemetry.reports import WAIT_BOUNDS, Counts, Report, Topic, summed
 from paceline.telemetry.totals import Row, Totals
@@ -107,11 +107,7 @@ def _pauses(limits: Mapping[Limit, list[Gauge]]) -> Iterator[Metric]:
         "banned",
         "Whether the venue has shut the IP out.",
         Limit._fields,
-        (
-            (limit, bool(gauge.paused_ns) and gauge.pause_status in BAN_STATUSES)
-            for limit, gauge in longest.items()
-            if limit.is_gate
-        ),
+        ((limit, is_banned(gauge)) for limit, gauge in longest.items() if limit.is_gate),
     )
 
 

@@ -31,7 +31,7 @@ class Reporter:
     def __init__(self) -> None:
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
-        atexit.register(self._see_off)
+        atexit.register(self.see_off)
 
     def enrol(self, source: Source) -> None:
         """Report for *source*, and keep it alive, for as long as it is busy."""
@@ -41,11 +41,22 @@ class Reporter:
             self._unstarted.pop().start()
             # A child of multiprocessing runs these, and not `atexit`.
             if workers := sys.modules.get("multiprocessing.util"):
-                workers.Finalize(None, self._see_off, exitpriority=0)
+                workers.Finalize(None, self.see_off, exitpriority=0)
 
     def run_round(self) -> None:
         with self._round:
             self._report_all()
+
+    def see_off(self) -> None:
+        """Make the last reports of a process that is ending."""
+        if self._round.acquire(timeout=_FAREWELL_S):
+            try:
+                while self._sources:
+                    source = self._sources.pop()
+                    source.finish()
+                    self._sources.discard(source)
+            finally:
+                self._round.release()
 
     def _start_afresh(self) -> None:
         self._sources: set[Source] = set()
@@ -70,16 +81,6 @@ class Reporter:
             self._sources.discard(source)
             if source.is_busy:
                 self._sources.add(source)
-
-    def _see_off(self) -> None:
-        if self._round.acquire(timeout=_FAREWELL_S):
-            try:
-                while self._sources:
-                    source = self._sources.pop()
-                    source.finish()
-                    self._sources.discard(source)
-            finally:
-                self._round.release()
 
 
 REPORTER: Final = Reporter()
