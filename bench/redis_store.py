@@ -5,12 +5,14 @@ clients are their quickest.
 """
 
 import asyncio
+import os
 import tempfile
 import time
 from datetime import timedelta
 from email.utils import formatdate
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import limits
 import pyrate_limiter as pyrate
@@ -148,6 +150,8 @@ async def compare(url, bot):
 def main():
     with RedisServer() as server, tempfile.TemporaryDirectory() as folder:
         Path(folder, "paceline.toml").write_text(CONFIG)
-        bot = paceline.Governor(server.url, Path(folder, "paceline.toml"))
+        # The store leaves a note in the user's state folder.
+        with mock.patch.dict(os.environ, HOME=folder, XDG_STATE_HOME=folder):
+            bot = paceline.Governor(server.url, Path(folder, "paceline.toml"))
         asyncio.run(compare(server.url, bot))
         bot._store.close()

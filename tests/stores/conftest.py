@@ -22,6 +22,11 @@ def use_once(url):
     session.close()
 
 
+@pytest.fixture(autouse=True)
+def state_folder_follows_home(monkeypatch):
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+
+
 @pytest.fixture
 def server(monkeypatch):
     with RedisServer() as server:

@@ -75,7 +75,6 @@ def test_restart_from_a_snapshot_is_seen_by_a_bot_that_remembers_nothing(
     server.client.save()
     server.restart()
     monkeypatch.setenv("HOME", str(tmp_path / "another host"))
-    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
 
     bot = new_bot()
 
