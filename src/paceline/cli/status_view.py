@@ -15,8 +15,21 @@ from paceline.telemetry.status import BotStatus, CounterStatus, Spending, Status
 BAR_CELLS: Final = 20
 _BUSY: Final = 0.7
 #: Each column after the first, with its width. Negative aligns left.
-_LIMIT_COLUMNS: Final = {"USAGE": -BAR_CELLS, "USED": 11, "PEAK": 4, "VENUE": 5, "OTHER": 5}
-_SPENDING_COLUMNS: Final = {"SPENDS": -15, "CALLS": 5, "QUEUED": 6, "REPLY": 6, "REFUSED": 7}
+_LIMIT_COLUMNS: Final = {
+    "USAGE, LANE CEILINGS": -BAR_CELLS,
+    "USED": 11,
+    "PEAK": 4,
+    "VENUE": 5,
+    "OTHER": 5,
+}
+_SPENDING_COLUMNS: Final = {
+    "SPENDS": -15,
+    "CALLS": 5,
+    "QUEUED": 6,
+    "REPLY": 5,
+    "UNSENT": 6,
+    "429s": 4,
+}
 
 
 def render(status: Status, lines: int | None) -> RenderableType:
@@ -181,7 +194,8 @@ def _spending_table(title: str, rows: Sequence[tuple[Text, Spending]], most: int
             _short(spending.calls),
             _time(spending.queued_ms),
             _time(spending.reply_ms),
-            Text("+").join(map(_warning, (spending.refused, spending.venue_refusals))),
+            _warning(spending.refused),
+            _warning(spending.venue_refusals),
         )
     return table
 
@@ -223,4 +237,6 @@ def _short(count: int) -> str:
 def _time(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "-"
-    return f"{milliseconds:.0f}ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f}s"
+    if milliseconds < 999:
+        return f"{milliseconds:.0f}ms"
+    return f"{milliseconds / 1000:.{1 if milliseconds < 99_000 else 0}f}s"
