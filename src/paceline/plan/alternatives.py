@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from paceline.ledger import Lane
 from paceline.plan.pricing import priced
 from paceline.plan.times import spoken
 from paceline.plan.vocabulary import Dialect, vocabulary
@@ -23,15 +24,21 @@ class Alternative(NamedTuple):
 def alternatives(rules: Rulebook, bot: Bot, call: Call) -> Iterator[Alternative]:
     dialect = vocabulary().venues.get(bot.venue)
     if dialect and call.word in dialect.calls:
-        yield from _bulk(dialect, bot, call)
-        yield from _batch(dialect, bot, call)
+        # Of a running bot we know neither the interval of a poll nor the size of a batch.
+        if not call.observed:
+            yield from _bulk(dialect, bot, call)
+            yield from _batch(dialect, bot, call)
         yield from _stream(dialect, bot, call)
-    yield from _smaller(rules, bot, call)
+    if call.word or not call.observed:
+        yield from _smaller(rules, bot, call)
 
 
-def slower(rules: Rulebook, bot: Bot, call: Call, times: float) -> Alternative:
+def slower(call: Call, lane: Lane, times: float) -> Alternative:
     """The call at no more than *times* its rate, as a round figure."""
-    if is_trading(priced(rules, bot, call, bot.symbols[0])[1].lane):
+    if call.observed:
+        share = _two_digits(times, math.floor)
+        rate, advice = call.rate * share, f"make only {100 * share:g}% of these calls"
+    elif is_trading(lane):
         rate = _two_digits(call.rate * times, math.floor)
         advice = f"send {rate:g} a second, not {call.rate:.3g}"
     else:
@@ -68,8 +75,8 @@ def _batch(dialect: Dialect, bot: Bot, call: Call) -> Iterator[Alternative]:
 def _stream(dialect: Dialect, bot: Bot, call: Call) -> Iterator[Alternative]:
     if method := vocabulary().words[call.word].stream:
         most = dialect.streams_per_connection
-        is_public = not vocabulary().words[call.word].private
-        connections = math.ceil(bot.symbol_count / most) if most and is_public else 1
+        one_each = call.request.names_symbol and not vocabulary().words[call.word].private
+        connections = math.ceil(bot.symbol_count / most) if most and one_each else 1
         over = f", over {connections} connections" if connections > 1 else ""
         yield Alternative("stream", f"stream it ({method} in ccxt.pro){over}", ())
 
@@ -78,11 +85,17 @@ def _smaller(rules: Rulebook, bot: Bot, call: Call) -> Iterator[Alternative]:
     """The largest size in the next cheaper tier."""
     endpoint, _ = priced(rules, bot, call, bot.symbols[0])
     _, params = call.request.for_symbol(bot.symbols[0])
-    for cost in endpoint.rule.costs.values():
+    for limit, cost in endpoint.rule.costs.items():
         if isinstance(cost, CostRule) and not cost.count:
-            now = units_of(cost, params)
+            now = (
+                round(call.observed.costs.get(limit, 0))
+                if call.observed
+                else units_of(cost, params)
+            )
             if size := max((size for size, units in cost.up_to if units < now), default=0):
                 word = vocabulary().words.get(call.word)
-                smaller = replace(call, request=call.request.with_param(cost.by, size))
+                smaller = replace(
+                    call, request=call.request.with_param(cost.by, size), observed=None
+                )
                 name = (word and word.sized_by) or cost.by
                 yield Alternative("tier", f"ask for {name} {size}", (smaller,))

@@ -8,7 +8,7 @@ from typing import Final
 from paceline.clock import SECOND
 from paceline.ledger import Window
 from paceline.plan.pricing import CounterKey, Spend
-from paceline.plan.symbols import is_any
+from paceline.plan.symbols import is_any, may_be
 from paceline.plan.workload import Workload
 
 #: A plan that meets a ceiling exactly must not fail by a rounding error.
@@ -58,7 +58,7 @@ class Tally:
         """Usage under the surge by bot and call, the largest first."""
         usage: dict[tuple[str, str], float] = defaultdict(float)
         for spend in self.spends:
-            usage[spend.bot, spend.call] += self.surging(spend)
+            usage[spend.bot.name, spend.call] += self.surging(spend)
         return sorted(usage.items(), key=lambda item: -item[1])
 
     def _largest(self, spend: Spend) -> int:
@@ -71,12 +71,12 @@ def tally(spends: Iterable[Spend], workload: Workload) -> list[Tally]:
     by_key: dict[CounterKey, list[Spend]] = defaultdict(list)
     for spend in spends:
         by_key[spend.key].append(spend)
-    # Symbols that are only counted may be the very ones that another bot names.
-    unnamed: dict[CounterKey, list[Spend]] = defaultdict(list)
+    unnamed: dict[CounterKey, list[CounterKey]] = defaultdict(list)
     for key in filter(lambda key: is_any(key.part), by_key):
-        unnamed[key._replace(part="")] += by_key[key]
-    tallies = (
-        Tally(key, own if is_any(key.part) else own + unnamed[key._replace(part="")], workload)
-        for key, own in by_key.items()
-    )
+        unnamed[key._replace(part="")].append(key)
+    tallies = []
+    for key, own in by_key.items():
+        # Symbols that are only counted may be the very ones that another bot names.
+        twins = (k for k in unnamed[key._replace(part="")] if k != key and may_be(k.part, key.part))
+        tallies.append(Tally(key, [*own, *(s for twin in twins for s in by_key[twin])], workload))
     return sorted(tallies, key=lambda each: (each.fits, -each.load))

@@ -5,6 +5,7 @@ from typing import Any
 from paceline.plan.budget import Tally
 from paceline.plan.planner import Plan
 from paceline.plan.savings import Saving
+from paceline.plan.workload import AS_MEASURED, Bot
 
 
 def as_document(plan: Plan) -> dict[str, Any]:
@@ -20,15 +21,21 @@ def as_document(plan: Plan) -> dict[str, Any]:
                 "name": bot.name,
                 "venue": bot.venue,
                 "count": bot.copies,
-                "symbols": bot.symbol_count,
+                "measured": bot.is_measured,
+                "symbols": _symbols(bot, bot.symbol_count),
                 "most_bots": most_copies,
-                "most_symbols": most_symbols,
+                "most_symbols": _symbols(bot, most_symbols),
             }
             for bot, most_symbols, most_copies in plan.headroom
         ],
         "savings": [_saving(each) for each in plan.savings],
         "notes": plan.notes,
     }
+
+
+def _symbols(bot: Bot, count: int | None) -> float | None:
+    """For a running bot, as a multiple of those that it has."""
+    return count / AS_MEASURED if count and bot.is_measured else count
 
 
 def _identity(tally: Tally) -> dict[str, str]:
@@ -50,7 +57,7 @@ def _counter(tally: Tally) -> dict[str, Any]:
         "share_at_rest": round(tally.at_rest / capacity, 6),
         "share_in_surge": round(tally.in_surge / capacity, 6),
         "fits": tally.fits,
-        "too_large": [{"bot": spend.bot, "call": spend.call} for spend in tally.too_large],
+        "too_large": [{"bot": spend.bot.name, "call": spend.call} for spend in tally.too_large],
         "spenders": [
             {"bot": bot, "call": call, "in_surge": round(usage, 6)}
             for (bot, call), usage in tally.spenders()

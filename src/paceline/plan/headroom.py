@@ -41,16 +41,15 @@ class _Use(NamedTuple):
 
 
 def headroom(bots: tuple[Bot, ...], tallies: list[Tally]) -> list[Headroom]:
-    uses: dict[str, list[_Use]] = defaultdict(list)
+    uses: dict[Bot, list[_Use]] = defaultdict(list)
     for tally in tallies:
-        by_bot: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        by_bot: dict[Bot, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         for spend in tally.spends:
             by_bot[spend.bot][spend.growth] += tally.surging(spend)
-        for name, by_growth in by_bot.items():
-            uses[name].append(_Use(tally, by_growth[1], by_growth[0], by_growth[-1]))
+        for bot, by_growth in by_bot.items():
+            uses[bot].append(_Use(tally, by_growth[1], by_growth[0], by_growth[-1]))
     return [
-        Headroom(bot, _most_symbols(bot, uses[bot.name]), _most_copies(bot, uses[bot.name]))
-        for bot in bots
+        Headroom(bot, _most_symbols(bot, uses[bot]), _most_copies(bot, uses[bot])) for bot in bots
     ]
 
 
@@ -64,7 +63,7 @@ def _most_symbols(bot: Bot, uses: list[_Use]) -> int | None:
 
 
 def _most_copies(bot: Bot, uses: list[_Use]) -> int | None:
-    if any(spend.bot == bot.name for use in uses for spend in use.tally.too_large):
+    if any(spend.bot is bot for use in uses for spend in use.tally.too_large):
         return 0
     times = min((use.room / use.own for use in uses if use.own), default=None)
     return None if times is None else max(0, math.floor(bot.copies * times))

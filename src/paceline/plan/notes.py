@@ -14,7 +14,7 @@ from paceline.rules import Rulebook
 
 def notes_on(rules: Rulebook, calls: list[Costed], tallies: list[Tally]) -> Iterator[str]:
     by_key = {each.key: each for each in tallies}
-    for costed in calls:
+    for costed in filter(lambda costed: not costed.call.observed, calls):
         yield from _guessed(rules, costed)
         yield from _queued(costed, [by_key[spend.key] for spend in costed.spends])
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from paceline.ledger import Lane
-from paceline.plan.workload import Bot, Call
+from paceline.plan.symbols import ANY_PAIR
+from paceline.plan.workload import AS_MEASURED, Bot, Call, Observed
 from paceline.rules import Endpoint, Price, Rulebook, Venue, as_params
 
 
@@ -23,7 +24,7 @@ class Spend:
     """One call's use of one counter, by all copies of a bot."""
 
     key: CounterKey
-    bot: str
+    bot: Bot
     call: str
     lane: Lane
     #: What one request needs at once.
@@ -42,6 +43,8 @@ def priced(rules: Rulebook, bot: Bot, call: Call, symbol: str) -> tuple[Endpoint
 
 
 def spends_of(rules: Rulebook, bot: Bot, call: Call) -> list[Spend]:
+    if call.observed:
+        return list(_as_observed(rules.venue(bot.venue), bot, call, call.observed))
     merged: dict[tuple[CounterKey, Lane], Spend] = {}
     for spend in _by_symbol(rules, bot, call):
         if earlier := merged.get(place := (spend.key, spend.lane)):
@@ -53,9 +56,7 @@ def spends_of(rules: Rulebook, bot: Bot, call: Call) -> list[Spend]:
 
 def _by_symbol(rules: Rulebook, bot: Bot, call: Call) -> Iterator[Spend]:
     symbols = bot.symbols if call.request.names_symbol else bot.symbols[:1]
-    requests_per_s = bot.copies * call.rate / call.batch
-    if call.per_symbol:
-        requests_per_s *= bot.symbol_count
+    requests_per_s = _requests_per_s(bot, call)
     for symbol in symbols:
         endpoint, price = priced(rules, bot, call, symbol)
         venue = endpoint.venue
@@ -67,11 +68,34 @@ def _by_symbol(rules: Rulebook, bot: Bot, call: Call) -> Iterator[Spend]:
                 venue.rules.orders.symbol in limit.per or symbol.lower() in part.split(",")
             )
             yield Spend(
-                CounterKey(venue, name, bot.egress if limit.scope == "ip" else bot.account, part),
-                bot.name,
+                _key(venue, name, bot, part),
+                bot,
                 call.name,
                 price.lane,
                 units,
                 units * requests_per_s / (bot.symbol_count if by_symbol else len(symbols)),
                 growth=call.per_symbol - by_symbol,
             )
+
+
+def _as_observed(venue: Venue, bot: Bot, call: Call, observed: Observed) -> Iterator[Spend]:
+    for name, units in observed.costs.items():
+        per = venue.rules.limits[name].per
+        part = call.name.lower() if per == ("@path",) else ANY_PAIR.base if per else ""
+        units_per_s = units * _requests_per_s(bot, call)
+        # More symbols bring more such counters, and make none of them fuller.
+        by_symbol = call.per_symbol and venue.rules.orders.symbol in per
+        if by_symbol:
+            units_per_s *= AS_MEASURED / bot.symbol_count
+        if units:
+            key, growth = _key(venue, name, bot, part), call.per_symbol - by_symbol
+            yield Spend(key, bot, call.name, observed.lane, 1, units_per_s, growth)
+
+
+def _requests_per_s(bot: Bot, call: Call) -> float:
+    return bot.copies * call.rate / call.batch * (bot.symbol_count if call.per_symbol else 1)
+
+
+def _key(venue: Venue, limit: str, bot: Bot, part: str) -> CounterKey:
+    owner = bot.egress if venue.rules.limits[limit].scope == "ip" else bot.account
+    return CounterKey(venue, limit, owner, part)

@@ -23,8 +23,6 @@ _CCXT_VENUES: Final = {"binanceusdm": "binance-usdm"}
 def read_workload(content: dict[str, Any], file: str, rules: Rulebook, config: Config) -> Workload:
     top = Place(file)
     table = top.read(content, PlanTable)
-    if not table.bots:
-        raise top.at("bots").mistake("there is none. Add [bots.NAME], with a venue and calls")
     _require_modest(table, top.at("bots"))
     bots = tuple(
         _read_bot(name, entry, rules, config, top.at("bots", name))

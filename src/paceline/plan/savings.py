@@ -48,19 +48,17 @@ def find_savings(
         bot, call, spends = costed
         rest = [spend for other in calls if other is not costed for spend in other.spends]
         full = [(by_key[spend.key], spend) for spend in spends if not by_key[spend.key].fits]
-        for option in (*alternatives(rules, bot, call), *_slowed_to_fit(rules, costed, full)):
+        for option in (*alternatives(rules, bot, call), *_slowed_to_fit(costed, full)):
             instead = [spend for each in option.calls for spend in spends_of(rules, bot, each)]
             after = tally([*rest, *instead], workload)
             found += _weigh(costed, option, instead, tallies, after)
     return found
 
 
-def _slowed_to_fit(
-    rules: Rulebook, costed: Costed, full: list[tuple[Tally, Spend]]
-) -> Iterator[Alternative]:
+def _slowed_to_fit(costed: Costed, full: list[tuple[Tally, Spend]]) -> Iterator[Alternative]:
     times = min((1 - (t.in_surge - t.ceiling) / t.surging(s) for t, s in full), default=0)
     if 0.001 < times < 1:
-        yield slower(rules, costed.bot, costed.call, times)
+        yield slower(costed.call, costed.spends[0].lane, times)
 
 
 def _weigh(
@@ -70,8 +68,9 @@ def _weigh(
     keys = old_keys | {spend.key for spend in instead}
     before = next(each for each in was if each.key in old_keys)
     fullest = next((each for each in then if each.key in keys), None)
-    if fullest and fullest.too_large:
-        return
+    next_fullest = fullest if fullest and fullest.key != before.key else None
+    if next_fullest and not next_fullest.fits and next_fullest.key not in old_keys:
+        return  # It only moves the trouble.
     mends = not before.fits and (not fullest or fullest.fits)
     if mends or before.load - (fullest.load if fullest else 0) >= LEAST_GAIN:
         yield Saving(
@@ -81,6 +80,6 @@ def _weigh(
             option.advice,
             before,
             next((each.in_surge for each in then if each.key == before.key), 0),
-            fullest if fullest and fullest.key != before.key else None,
+            next_fullest,
             all(each.fits for each in then),
         )

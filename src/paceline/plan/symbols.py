@@ -32,6 +32,11 @@ def is_any(name: str) -> bool:
     return ANY_PAIR.base in name
 
 
+def may_be(unnamed: str, name: str) -> bool:
+    """`*-*` may be `sol-usdt` but not `sol-usdt-swap`, and `*` may be anything."""
+    return unnamed == ANY_PAIR.base or unnamed.count("-") == name.count("-")
+
+
 def parse_pair(text: str) -> Pair:
     match = _PAIR.fullmatch(text.strip().upper())
     if not match:

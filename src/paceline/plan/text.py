@@ -12,6 +12,7 @@ from paceline.plan.planner import Plan
 from paceline.plan.savings import Saving
 from paceline.plan.symbols import is_any
 from paceline.plan.times import spoken
+from paceline.plan.workload import AS_MEASURED
 
 WIDTH: Final = 80
 MOST_SPENDERS: Final = 5
@@ -37,8 +38,9 @@ def _verdict(plan: Plan) -> Iterator[str]:
     if binding.too_large:
         spend = binding.too_large[0]
         yield from _wrapped(
-            f"{spend.bot}'s {spend.call} can never be sent: one request costs {spend.units:,} of "
-            f"{name}, and the {spend.lane} lane may use {binding.terms.ceilings[spend.lane]:,}."
+            f"{spend.bot.name}'s {spend.call} can never be sent: one request costs "
+            f"{spend.units:,} of {name}, and the {spend.lane} lane may use "
+            f"{binding.terms.ceilings[spend.lane]:,}."
         )
     else:
         yield from _wrapped(
@@ -99,6 +101,9 @@ def _room_of(room: Headroom) -> str:
     bots = most(room.most_copies, room.bot.copies, "bot")
     if not any(call.per_symbol or call.request.names_symbol for call in room.bot.calls):
         return bots
+    if room.bot.is_measured and room.most_symbols is not None:
+        times, planned = (n / AS_MEASURED for n in (room.most_symbols, room.bot.symbol_count))
+        return f"{times:,g} times its symbols (planned: {planned:g}); {bots}"
     return f"{most(room.most_symbols, room.bot.symbol_count, 'symbol')}; {bots}"
 
 

@@ -1,13 +1,15 @@
 """What a plan says, once it has been read and checked."""
 
-from dataclasses import dataclass
-from typing import Final
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
 
 from paceline.ledger import Lane
 from paceline.rules import Params, take_apart
 
 #: Stands in a request for each of the bot's symbols in turn.
 SYMBOL: Final = "{symbol}"
+#: How many symbols a running bot has is not known, so they are counted in percent.
+AS_MEASURED: Final = 100
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class Request:
         return Request(method, path + mark + query, self.body)
 
 
+class Observed(NamedTuple):
+    """What a running bot's call has cost, on average."""
+
+    lane: Lane
+    costs: dict[str, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     name: str
@@ -48,6 +57,7 @@ class Call:
     batch: int = 1
     #: The plain word for it, if there is one.
     word: str = ""
+    observed: Observed | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +72,10 @@ class Bot:
     account: str
     egress: str
     calls: tuple[Call, ...] = ()
+
+    @property
+    def is_measured(self) -> bool:
+        return any(call.observed for call in self.calls)
 
 
 @dataclass(frozen=True)
@@ -84,9 +98,9 @@ class Surge:
 
 @dataclass(frozen=True)
 class Workload:
-    bots: tuple[Bot, ...]
-    surge: Surge
-    round_trip_s: float
+    bots: tuple[Bot, ...] = ()
+    surge: Surge = field(default_factory=Surge)
+    round_trip_s: float = 0
     notes: tuple[str, ...] = ()
 
 
