@@ -82,12 +82,12 @@ def test_an_api_key_given_as_the_account_is_not_repeated():
     assert "kkk" not in str(caught.value)
 
 
-def test_too_much_to_price_is_refused():
-    many_bots = "".join(bot("okx", 'balance = "1m"', f"b{n}") for n in range(301))
-    symbols = [f"C{n}/USDT" for n in range(4000)]
-    many_symbols = bot("okx", 'ticker = ["1m", "2m", "3m"]', symbols=symbols)
+@pytest.mark.parametrize(
+    ("bots", "symbols", "words"),
+    [(301, 1, "over 300 calls"), (1, 1001, "over 1,000 symbols"), (11, 1000, "over 10,000")],
+)
+def test_too_much_to_price_is_refused(bots, symbols, words):
+    names = [f"C{n}/USDT" for n in range(symbols)]
 
-    with pytest.raises(ConfigError, match="over 300 calls"):
-        planned(many_bots)
-    with pytest.raises(ConfigError, match="over 10,000"):
-        planned(many_symbols)
+    with pytest.raises(ConfigError, match=words):
+        planned("".join(bot("okx", TICKER, f"b{n}", symbols=names) for n in range(bots)))

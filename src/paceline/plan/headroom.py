@@ -33,7 +33,8 @@ class _Use(NamedTuple):
 
     @property
     def room(self) -> float:
-        return self.tally.ceiling * (1 + TOLERANCE) - self.others
+        # Half, so that a bot which takes all of it still fits after rounding.
+        return self.tally.ceiling * (1 + TOLERANCE / 2) - self.others
 
     def fits_with(self, times: float) -> bool:
         own = self.growing * times + self.fixed + self.thinning / times

@@ -15,6 +15,7 @@ from paceline.plan.workload import Bot, Surge, Workload
 from paceline.rules import Rulebook
 
 MAX_CALLS: Final = 300
+MAX_NAMED: Final = 1000
 #: Each call is priced once for every symbol that is named.
 MAX_PRICES: Final = 10_000
 _CCXT_VENUES: Final = {"binanceusdm": "binance-usdm"}
@@ -40,12 +41,17 @@ def read_workload(content: dict[str, Any], file: str, rules: Rulebook, config: C
 
 def _require_modest(table: PlanTable, place: Place) -> None:
     calls = prices = 0
+    named: set[str] = set()
     for bot in table.bots.values():
         own = sum(len(value) if isinstance(value, list) else 1 for value in bot.calls.values())
         calls += own
-        prices += own * (len(bot.symbols) if isinstance(bot.symbols, list) else 1)
+        symbols = bot.symbols if isinstance(bot.symbols, list) else []
+        prices += own * max(1, len(symbols))
+        named.update(symbols)
     if calls > MAX_CALLS:
         raise place.mistake(f"over {MAX_CALLS} calls. Give bots that are alike a count")
+    if len(named) > MAX_NAMED:
+        raise place.mistake(f"over {MAX_NAMED:,} symbols are named. Give their count")
     if prices > MAX_PRICES:
         raise place.mistake(f"calls times named symbols is over {MAX_PRICES:,}. Give their count")
 
