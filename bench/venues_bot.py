@@ -55,7 +55,7 @@ async def every(seconds, first_at, end, call):
     due = first_at
     while due < end:
         await asyncio.sleep(due - time.time())
-        with contextlib.suppress(ccxt.NetworkError, ccxt.OrderNotFound):
+        with contextlib.suppress(ccxt.NetworkError, ccxt.ExchangeError):
             await call()
         due = max(due + seconds, time.time())
 

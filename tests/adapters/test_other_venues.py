@@ -102,3 +102,26 @@ def test_unfunded_bot_is_paused_but_may_reduce(server):
         exchange.create_order(*BUY)
     with pytest.raises(ccxt.InsufficientFunds):
         exchange.create_order(*BUY, {"reduceOnly": True})
+
+
+def test_order_refused_in_words_stops_new_orders_but_no_cancel(server):
+    exchange = connect(server, rateLimit=10)
+    server.errors = ["EAPI:Rate limit exceeded"]
+    with pytest.raises((ccxt.DDoSProtection, ccxt.RateLimitExceeded)):
+        exchange.create_order(*BUY)
+    server.errors = []
+
+    with pytest.raises(paceline.Refused):
+        exchange.create_order(*BUY)
+    exchange.cancel_order("A", "BTC/USD")
+
+    assert server.paths == ["/0/private/AddOrder", "/0/private/CancelOrder"]
+
+
+def test_exit_has_a_slot_on_a_venue_of_one_call_a_minute(server):
+    exchange = connect(server, rateLimit=60_000, enableRateLimit=False)
+
+    assert until_refused(exchange.fetch_time) == 1
+    exchange.cancel_order("A", "BTC/USD")
+
+    assert len(server.paths) == 2

@@ -103,3 +103,40 @@ def test_ban_stops_dials(sim):
     run("binance", sim, work)
 
     assert not any(arrival["method"] == "DIAL" for arrival in sim.arrivals())
+
+
+@pytest.mark.parametrize("name", SCARCE)
+def test_order_that_waits_for_its_dial_is_cancelled_or_refused_in_time(name, sim):
+    id_name = "orderLinkId" if name == "bybit" else "clientOrderId"
+
+    async def work(exchange, symbol):
+        await exchange.create_order(
+            symbol, "market", "buy", 0.005, 40_000 if name != "okx" else None
+        )
+        sim.script(venue=name, status=418, body="", headers={"Retry-After": "2"})
+        with pytest.raises(ccxt.BaseError):
+            await exchange.fetch_time()
+        exchange.timeout = 500
+        with pytest.raises(paceline.Refused):
+            await exchange.create_order_ws(symbol, *BUY)
+
+        exchange.timeout = 10_000
+        order = asyncio.create_task(exchange.create_order_ws(symbol, *BUY, {"clientOrderId": "a"}))
+        await asyncio.sleep(0.1)
+        with pytest.raises(ccxt.OrderNotFound):
+            await exchange.cancel_order(None, symbol, {id_name: "a"})
+        with pytest.raises(paceline.Withdrawn):
+            await order
+        return await exchange.fetch_open_orders(symbol)
+
+    assert run(name, sim, work) == []
+
+
+def test_okx_markets_from_a_cache_still_join_rest_and_websocket_counters(sim):
+    markets = point_at(ccxt.okx(), sim.url).load_markets()
+
+    async def work(exchange, symbol):
+        ways = [exchange.create_order, exchange.create_order_ws] * 35
+        return await asyncio.gather(*(create(symbol, *BUY) for create in ways))
+
+    assert len(run("okx", sim, work, markets=markets)) == 70

@@ -243,3 +243,22 @@ def test_unknown_endpoint_is_logged_once_without_its_query(world, caplog):
             admitted(bot, "get", f"/api/v3/new?signature={signature}", most=1)
 
     assert ["GET /api/v3/new is" in message for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize("path", [ORDER, f"{ORDER}/cancelReplace"])
+def test_cancel_is_sent_if_a_live_order_may_bear_the_withdrawn_id(world, path):
+    bot, named = world.bot(), {"symbol": "BTCUSDT", "newClientOrderId": "a"}
+    if path == ORDER:
+        admitted(bot, "POST", ORDER, most=1, params=named)
+    admitted(bot, "POST", ORDER)
+
+    async def scene():
+        create = asyncio.create_task(world.call(bot, "POST", path, named, timeout=60))
+        await asyncio.sleep(0.1)
+        cancel = {"symbol": "BTCUSDT", "origClientOrderId": "a"}
+        async with bot.permit("binance", "DELETE", ORDER, params=cancel) as permit:
+            assert not permit.is_moot
+        with pytest.raises(paceline.Withdrawn):
+            await create
+
+    world.run(scene())

@@ -240,3 +240,31 @@ def test_forced_request_is_counted_and_never_waits(world):
 
     assert permit.would_wait_ns > 10**9
     assert max(gauge.used for gauge in bot._store.survey()) == 41
+
+
+def test_header_does_not_use_up_the_exits_allowance_after_damage(world):
+    bot, cancel = world.bot(), ("binance", "DELETE", "/api/v3/order")
+    (world.state / "budget").unlink()
+    world.wait(1)
+
+    answer(bot, cancel, headers={"X-MBX-USED-WEIGHT-1M": 3000})
+
+    assert room(bot, cancel) == 60
+
+
+def test_bot_that_cannot_buy_may_still_sell(world):
+    bot = world.bot()
+
+    for _ in range(10):
+        answer(bot, BYBIT_ORDER, body=UNFUNDED, params=SPOT | {"side": "Buy"})
+
+    assert not room(bot, BYBIT_ORDER, 1, params=SPOT | {"side": "Buy"})
+    assert room(bot, BYBIT_ORDER, 1, params=SPOT | {"side": "Sell"})
+
+
+def test_exit_goes_when_the_store_has_no_free_counter(world):
+    bot, download = world.bot(), ("okx", "POST", "/api/v5/asset/monthly-statement")
+    for number in range(4095):
+        answer(bot, download, account=f"a{number}")
+
+    assert room(world.bot(), ("binance", "DELETE", "/api/v3/order"), 1)

@@ -15,8 +15,8 @@ from typing import Any, Final
 import ccxt
 
 from paceline.adapters.ccxt_errors import AsCcxtErrors, withdrawn_order
-from paceline.adapters.ccxt_intents import mark_purposes, purpose
-from paceline.adapters.ccxt_streams import govern_streams, no_throttle_async
+from paceline.adapters.ccxt_intents import OTHERS, TRADING, Purposes, current_purpose
+from paceline.adapters.ccxt_streams import govern_streams
 from paceline.adapters.ccxt_venues import CcxtVenue, as_reply
 from paceline.clock import MILLISECOND
 from paceline.config import find_config, state_location
@@ -79,10 +79,11 @@ class _Sending:
         if not self.has_left:  # Signing failed.
             self.permit.unsent()
         elif self.unread:
-            params = self.permit.params
-            post_only = bool(params.get("postOnly")) or params.get("timeInForce") == "PO"
-            status, body = as_reply(self.unread[0], error, post_only=post_only)
+            status, body = as_reply(self.unread[0], error, self.permit.params)
             self.permit.observe(status, self.unread[1], body)
+        if (call := current_purpose()) and call.order:
+            call.order.since += self.permit.reply_ns
+            call.order.has_left |= self.has_left and self.permit.call.endpoint.is_order
 
 
 _sending: ContextVar[_Sending | None] = ContextVar("paceline_sending", default=None)
@@ -102,10 +103,11 @@ class Hooks:
         exchange.fetch2 = self.fetch2_async if is_async else self.fetch2
         exchange.fetch = self.fetch
         exchange.on_rest_response = self.on_rest_response
+        self._throttle = exchange.throttle
         # `enableRateLimit` stays as it is, because it also paces other venues' WebSocket messages.
-        exchange.throttle = no_throttle_async if is_async else _no_throttle
-        if not self.venue.is_built_in:
-            mark_purposes(exchange)
+        exchange.throttle = self.throttle_async if is_async else self.throttle
+        methods = TRADING if self.venue.is_built_in else TRADING | OTHERS
+        Purposes(exchange, methods, governor.clock.uptime_ns)
         if is_async:
             govern_streams(self)
 
@@ -142,6 +144,17 @@ class Hooks:
                         reply = await self._fetch2(path, api, method, params, *rest, **named)
             return reply
 
+    def throttle(self, cost: float | None = None) -> Any:
+        """ccxt's gap is kept only where a burst would bring nonces in out of order."""
+        sending = self.venue.keeps_order and _sending.get()
+        if sending and sending.permit.call.endpoint.rule.lane != "market":
+            return self._throttle(min(cost or 1, 1))
+        return None
+
+    async def throttle_async(self, cost: float | None = None) -> None:
+        if gap := self.throttle(cost):
+            await gap
+
     def fetch(self, *arguments: Any, **named: Any) -> Any:
         if sending := _sending.get():
             sending.has_left = True
@@ -170,6 +183,8 @@ class Hooks:
     def with_timeout(self, permit: Permit) -> Permit:
         if timeout_ms := self.exchange.timeout:
             permit.client_timeout_ns = round(timeout_ms * MILLISECOND)
+        if (call := current_purpose()) and call.order:
+            call.order.bind(permit)
         return permit
 
     def _permits(
@@ -190,7 +205,10 @@ class Hooks:
         intent: Intent = "public" if is_public else "private"
         facts = params
         if not venue.is_built_in:
-            intent, facts = ("data", {}) if is_public else purpose.get() or (intent, {})
+            intent, facts = "data" if is_public else intent, {}
+            # Some venues take signed transactions on a public path.
+            if (call := current_purpose()) and not (is_public and method == "GET"):
+                intent, facts = call.intent, call.params
         base_url, client = venue.base_url(names), self.client(intent, float(cost))
         path_there = venue.path(names, path)
         request = (venue.name, method, path_there, facts, None, None, None, base_url, client)
@@ -208,7 +226,3 @@ class Hooks:
                 return proxy
         # Only the synchronous client reads `proxies`.
         return exchange.proxies.get("https") if exchange.synchronous and exchange.proxies else None
-
-
-def _no_throttle(cost: float | None = None) -> None:
-    pass

@@ -1,25 +1,22 @@
 """ccxt.pro's dials, messages and WebSocket orders."""
 
-import inspect
 import posixpath
-from collections.abc import Callable
-from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import urlsplit
 
-import ccxt
-
 from paceline.adapters.ccxt_errors import AsCcxtErrors, withdrawn_order
-from paceline.adapters.ccxt_intents import INTENTS, replace_method, unified_params
+from paceline.adapters.ccxt_intents import Purpose, current_purpose
 from paceline.adapters.ccxt_urls import rewritten
-from paceline.adapters.ccxt_venues import as_reply
+from paceline.clock import MILLISECOND
 from paceline.errors import PacelineError
 from paceline.governor import Permit
 from paceline.governor.stream import FramePermit
-from paceline.rules import Intent
 
 if TYPE_CHECKING:
     from paceline.adapters.ccxt import Hooks
+
+#: A request that has waited this long is stamped again.
+_STALE: Final = 100 * MILLISECOND
 
 
 def govern_streams(hooks: "Hooks") -> None:
@@ -32,10 +29,6 @@ def govern_streams(hooks: "Hooks") -> None:
         return found
 
     exchange.client = client
-    if not hooks.venue.is_built_in:
-        for name, intent in INTENTS.items():
-            if method := getattr(exchange, f"{name}_ws", None):
-                replace_method(exchange, f"{name}_ws", _permitted(hooks, method, intent))
 
 
 class _Connection:
@@ -49,21 +42,21 @@ class _Connection:
             located = urlsplit(rewritten({"": client.url}, venue, "")[""]).path
             venue, _, path = posixpath.normpath(located)[1:].partition("/")
             # It would put an order behind every subscription.
-            client.throttle = no_throttle_async
+            client.throttle = _no_throttle
         self._stream = hooks.governor.stream(
             venue, f"/{path}", base_url=client.url, client=hooks.client("private")
         )
         self._open, self._send = client.open, client.send
-        self._connect, self._reset = client.create_connection, client.reset
+        self._connect, self._close = client.create_connection, client.aiohttp_close
         self._receive = client.handle_text_or_binary_message
         client.open, client.send = self.open, self.send
-        client.create_connection, client.reset = self.create_connection, self.reset
+        client.create_connection, client.aiohttp_close = self.create_connection, self.close
         client.handle_text_or_binary_message = self.receive
 
     async def open(self, *arguments: Any, **named: Any) -> None:
         try:
             with AsCcxtErrors():
-                async with self._stream.dial() as self._dial:
+                async with self._hooks.with_timeout(self._stream.dial()) as self._dial:
                     await self._open(*arguments, **named)
         except PacelineError as error:
             self._client.on_error(error)
@@ -77,31 +70,46 @@ class _Connection:
             raise
 
     async def send(self, message: Any) -> Any:
-        permit = None
+        hooks, call = self._hooks, current_purpose()
+        if call and call.is_on_socket and not hooks.venue.is_built_in:
+            return await self._send_unread(message, call)
+        hooks.venue.teach_aliases()
         try:
             with AsCcxtErrors():
-                permit = self._hooks.with_timeout(self._stream.message(message))
-                asked_at = self._hooks.exchange.milliseconds()
-                async with permit:
-                    if isinstance(permit, FramePermit):
-                        if not self._is_still_wanted(permit):
-                            return permit.unsent()
-                        if self._hooks.exchange.milliseconds() - asked_at > 100:
-                            message = self._signed_anew(message)
-                    return await self._send(message)
+                permit = self._stream.message(message)
+                if isinstance(permit, FramePermit):
+                    return await self._send_request(message, permit, call)
         except PacelineError as error:
-            if permit is not None and not isinstance(permit, FramePermit):
-                raise
             # Raising would close the connection, and fail every other request on it.
-            self._client.reject(error, str(message.get("id") or message.get("reqId")))
+            return self._client.reject(error, str(message.get("id") or message.get("reqId")))
+        with AsCcxtErrors():
+            async with permit:
+                return await self._send(message)
+
+    async def _send_request(self, message: Any, permit: FramePermit, call: Purpose | None) -> None:
+        since = call.since if call else permit.parts.now()
+        async with self._hooks.with_timeout(permit):
+            if not self._is_still_wanted(permit):
+                return permit.unsent()
+            is_stale = permit.parts.now() - since > _STALE
+            await self._send(self._signed_anew(message) if is_stale else message)
+
+    async def _send_unread(self, message: Any, call: Purpose) -> None:
+        """Where we cannot read a venue's frames, a request costs one REST call."""
+        hooks = self._hooks
+        request = (hooks.venue.name, "POST", "/websocket", call.params, None, None, None)
+        base_url, client = hooks.venue.base_url(("private",)), hooks.client(call.intent, 1)
+        with AsCcxtErrors():
+            async with hooks.with_timeout(hooks.governor.issue(Permit, *request, base_url, client)):
+                await self._send(message)
 
     def receive(self, data: str | bytes) -> Any:
         self._stream.observe(data)
         return self._receive(data)
 
-    def reset(self, error: object) -> Any:
+    def close(self) -> Any:
         self._stream.close()
-        return self._reset(error)
+        return self._close()
 
     def _is_still_wanted(self, permit: FramePermit) -> bool:
         if permit.is_moot:
@@ -125,33 +133,5 @@ class _Connection:
         return message
 
 
-def _permitted(hooks: "Hooks", method: Callable[..., Any], intent: Intent) -> Callable[..., Any]:
-    """Where we cannot read a venue's frames, a WebSocket request costs one REST call."""
-    names = inspect.signature(method).parameters
-
-    @wraps(method)
-    async def permitted(*arguments: Any, **named: Any) -> Any:
-        params = unified_params(names, arguments, named)
-        request = (hooks.venue.name, "POST", f"/{method.__name__}", params, None, None, None)
-        with AsCcxtErrors():
-            client, base_url = hooks.client(intent, 1), hooks.venue.base_url(("private",))
-            permit = hooks.with_timeout(hooks.governor.issue(Permit, *request, base_url, client))
-            async with permit:
-                if permit.is_moot:
-                    permit.unsent()
-                    raise withdrawn_order(permit.call)
-                try:
-                    result = await method(*arguments, **named)
-                except (ccxt.ExchangeError, ccxt.RateLimitExceeded, ccxt.DDoSProtection) as error:
-                    if not isinstance(error, PacelineError):
-                        status, body = as_reply(200, error, post_only=bool(params.get("postOnly")))
-                        permit.observe(status, None, body)
-                    raise
-                permit.observe(200)
-                return result
-
-    return permitted
-
-
-async def no_throttle_async(cost: float | None = None) -> None:
+async def _no_throttle(cost: float | None = None) -> None:
     pass

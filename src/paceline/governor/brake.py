@@ -19,10 +19,13 @@ Book = tuple[str, object, str, str]
 
 
 class Brake:
+    """It stops only the sides that failed: a bot that cannot buy must still be able to sell."""
+
     def __init__(self) -> None:
-        self.streaks: dict[Book, int] = {}
-        #: When each stop ends.
-        self.stops: dict[Book, int] = {}
+        #: The side of each rejection in a row.
+        self.streaks: dict[Book, list[str]] = {}
+        #: When each stop ends, by book and side.
+        self.stops: dict[tuple[Book, str], int] = {}
 
     def note(self, call: Call, orders: list[OrderFacts], reading: Reading, now: int) -> list[Book]:
         """Returns the books that this reply has stopped.
@@ -32,30 +35,30 @@ class Brake:
         stopped = []
         if len(self.streaks) >= MAX_SYMBOLS:
             self.streaks.clear()
-        for book in _books(call, orders):
+        for book, side in _sides(call, orders):
             if reading.verdict is Verdict.OK:
                 self.streaks.pop(book, None)
-            elif reading.is_futile and self.stops.get(book, 0) <= now:
-                self.streaks[book] = streak = self.streaks.get(book, 0) + 1
-                if streak >= REJECTIONS:
-                    self.streaks.pop(book, None)
-                    self.stops[book] = now + STOP
+            elif reading.is_futile and self.stops.get((book, side), 0) <= now:
+                self.streaks.setdefault(book, []).append(side)
+                if len(self.streaks[book]) >= REJECTIONS:
+                    for failed in self.streaks.pop(book):
+                        self.stops[book, failed] = now + STOP
                     log.error("%s for %d s. Exits go on.", explain(book), STOP // SECOND)
                     stopped.append(book)
         return stopped
 
     def check(self, call: Call, orders: list[OrderFacts], now: int) -> None:
-        for book in _books(call, orders):
-            left = (self.stops.get(book, 0) - now) / SECOND
+        for book, side in _sides(call, orders):
+            left = (self.stops.get((book, side), 0) - now) / SECOND
             if left > 0:
                 message = f"{call} was not sent: {explain(book)}. Try again in {left:.1f} s."
                 raise Refused(message, left, "runaway")
-            self.stops.pop(book, None)
+            self.stops.pop((book, side), None)
 
 
-def _books(call: Call, orders: list[OrderFacts]) -> set[Book]:
+def _sides(call: Call, orders: list[OrderFacts]) -> set[tuple[Book, str]]:
     venue = call.endpoint.venue.name
-    return {(venue, call.sender, order.category, order.symbol) for order in orders}
+    return {((venue, call.sender, order.category, order.symbol), order.side) for order in orders}
 
 
 def explain(book: Book) -> str:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, TypeVar
 
+from paceline.clock import SECOND
 from paceline.errors import CostTooLarge
 from paceline.governor.adopter import Adopter
 from paceline.governor.scopes import Owners, Scopes
@@ -49,6 +50,11 @@ class Call:
         #: Counters lump keys together when in doubt, but a cancel reaches only its key's orders.
         self.sender = owners.environment, sender
         self.owners = owners
+        #: Whether it concerns one WebSocket alone, so that no ban or outage need stop it.
+        limits = endpoint.venue.rules.limits
+        self.is_private = endpoint.method == SEND and all(
+            limits[charge.limit].scope == "connection" for charge in bill.charges[1:]
+        )
         self.reader = ReplyReader(endpoint, [charge.limit for charge in bill.charges])
         #: Paced units earned by waiting, and how often it has gone first as an instrument list.
         self.saved: dict[int, float] = {}
@@ -119,8 +125,7 @@ class Catalog:
             scopes.account(account or client.api_key, is_key=not account),
         )
         self._adopter.meet(owners)
-        # A ban of HTTP must not starve open streams of their pings: they are all the data there is.
-        charges = [owners.gate("streams" if endpoint.method == SEND else "ip")]
+        charges = [owners.gate()]
         for cost in price.parts:
             charges.append(owners.charge(cost, refundable=cost.limit in endpoint.rule.refunds))
         name = f"{venue.name} {endpoint.name}"
@@ -145,6 +150,8 @@ class Catalog:
             if venue and venue.rules.limits[charge.limit].each:
                 # A batch that fits the limit but not its lane's share goes alone.
                 most = max(terms.capacity, self._adopter.stated.get(charge.key, 0))
+                if lane == Lane.EXIT:  # Better that the venue takes only some than that none go.
+                    continue
             if charge.units > most:
                 remedy = "set your tier" if venue and venue.rules.tiers else "raise the capacity"
                 raise CostTooLarge(
@@ -152,8 +159,9 @@ class Catalog:
                     f"{charge.limit}, and the {lane} lane may use {most} of its "
                     f"{terms.capacity}. Ask for less, or {remedy} in paceline.toml."
                 )
+        flight_ns = round(((venue and venue.rules.flight_s) or 0) * SECOND) or self._flight_ns
         return self._bills.get((lane, charges)) or _remember(
-            self._bills, (lane, charges), Bill(lane, charges, self._flight_ns), MAX_CACHED
+            self._bills, (lane, charges), Bill(lane, charges, flight_ns), MAX_CACHED
         )
 
     def _log_once(self, name: str, costs: dict[str, int], *, by_ccxt: bool) -> None:

@@ -4,18 +4,19 @@ A cancel has the highest lane, so it could overtake the very order that it cance
 order is still queued, the cancel withdraws it. If it has left, the cancel waits for its reply.
 """
 
+from collections import deque
 from typing import TYPE_CHECKING, Final
 
 from paceline.clock import MINUTE
 from paceline.governor.catalog import Call
-from paceline.rules import OrderFacts, Params
+from paceline.rules import Params
 
 if TYPE_CHECKING:
     from paceline.governor.permit import Permit
 
 #: After a write with no clear answer, this many look-ups of its symbol take the exit lane.
 LOOK_UPS: Final = 5
-MAX_UNKNOWN: Final = 1000
+MAX_REMEMBERED: Final = 1000
 
 
 class Desk:
@@ -23,25 +24,35 @@ class Desk:
         #: Permits that place orders, from the moment they are asked for until they are settled.
         #: Each with the thread that asked.
         self.open: dict[Permit, int] = {}
+        self.sent: deque[tuple[Call, Params]] = deque(maxlen=MAX_REMEMBERED)
         self.unknown: dict[tuple[object, ...], tuple[int, int]] = {}
 
     def covered_by(self, cancel: Call, params: Params) -> list[tuple["Permit", bool]]:
         """The open creates that a cancel reaches, each with whether it reaches all of it."""
         targets = cancel.endpoint.venue.orders.named(params)
-        covered = []
+        covered, is_all = [], cancel.action == "cancel_all"
         for create in list(self.open):
             call = create.call
             if call.sender == cancel.sender and call.endpoint.book == cancel.endpoint.book:
                 hits = [
-                    any(_reaches(cancel, target, order) for target in targets)
+                    any(order.is_reached_by(target, is_cancel_all=is_all) for target in targets)
                     for order in create.orders
                 ]
                 if any(hits):
                     covered.append((create, all(hits)))
         return covered
 
+    def may_be_live(self, cancel: Call, client_ids: set[str]) -> bool:
+        """Whether an order that has left bore one of these ids, as when a bot reuses them."""
+        return any(
+            client_ids & order.client_ids
+            for call, params in list(self.sent)
+            if call.sender == cancel.sender
+            for order in call.endpoint.venue.orders.placed(params)
+        )
+
     def note_unknown(self, call: Call, params: Params, now: int) -> None:
-        if len(self.unknown) >= MAX_UNKNOWN:
+        if len(self.unknown) >= MAX_REMEMBERED:
             self.unknown.clear()
         for order in call.endpoint.venue.orders.placed(params):
             self.unknown[call.endpoint.venue, call.sender, order.symbol] = LOOK_UPS, now + MINUTE
@@ -54,12 +65,3 @@ class Desk:
         if left > 1 and now < until:
             self.unknown[key] = left - 1, until
         return now < until
-
-
-def _reaches(cancel: Call, target: OrderFacts, order: OrderFacts) -> bool:
-    is_other_symbol = target.symbol and order.symbol not in target.symbol.split(",")
-    if is_other_symbol or target.category != order.category:
-        return False
-    return (
-        order.rests if cancel.action == "cancel_all" else bool(target.client_ids & order.client_ids)
-    )

@@ -55,7 +55,7 @@ class Governor:
         self.rulebook = Rulebook(settings, str(config_file))
         self._scopes = Scopes(settings)
         self._flight_ns = round(settings.flight_s * SECOND)
-        self._clock = clock
+        self.clock = clock
         self._random = random or SystemRandom()
         self._store = open_store(os.fspath(state or state_location()), clock)
         self._adopter = Adopter(self._store, self._scopes, self._flight_ns)
@@ -222,7 +222,7 @@ class Governor:
         self._catalog = Catalog(
             self.rulebook, self._scopes, self._adopter, self._flight_ns, self._start_work
         )
-        self._parts = Parts(self.name, self._store, self._adopter, self.telemetry, self._clock)
+        self._parts = Parts(self.name, self._store, self._adopter, self.telemetry, self.clock)
 
     def _start_work(self) -> None:
         """What a bot needs, and a command that only looks at the budget does not."""

@@ -1,7 +1,9 @@
 """What all of one bot's permits share."""
 
+import copy
 import os
 import weakref
+from typing import cast
 
 from paceline.clock import Clock
 from paceline.governor.adopter import Adopter
@@ -10,6 +12,7 @@ from paceline.governor.desk import Desk
 from paceline.governor.line import Line
 from paceline.governor.pacer import Pacer
 from paceline.governor.stores import Store
+from paceline.governor.stores.private import PrivateStore
 from paceline.governor.tallies import Tallies
 from paceline.telemetry import Telemetry
 
@@ -23,8 +26,17 @@ class Parts:
         self.store = store
         self.adopter = adopter
         self.now = clock.uptime_ns
+        self._clock = clock
         self.start_afresh()
         _all_parts.add(self)
+
+    def private_copy(self) -> "Parts":
+        """The same bot, with counters and queues that nothing else shares."""
+        other = copy.copy(self)
+        # Plain frames only ever reserve and settle.
+        other.store = cast(Store, PrivateStore(self._clock))
+        other.line, other.pacer = Line(), Pacer()
+        return other
 
     def start_afresh(self) -> None:
         self.line = Line()

@@ -201,6 +201,8 @@ class Permit(Claim):
         parts.store.settle(self.bill, ticket, outcome)
         if self.call.action:
             self._close()
+            if self.call.action == "place" and outcome is not UNSENT:
+                parts.desk.sent.append((self.call, self.params))
             if outcome is ABANDONED or self.verdict is Verdict.UNKNOWN:
                 parts.desk.note_unknown(self.call, self.params, parts.now())
         if parts.line.expectant:
@@ -246,4 +248,9 @@ class Permit(Claim):
             covered = [entry for entry in covered if (entry[0].origin or entry[0]) in earlier]
         named = [order.client_ids for order in call.endpoint.venue.orders.named(self.params)]
         caught = {id_ for c in withdrawn for order in c.orders for id_ in order.client_ids}
-        self.is_moot = call.action == "cancel" and all(ids and ids <= caught for ids in named)
+        self.is_moot = (
+            call.action == "cancel"
+            and all(ids and ids <= caught for ids in named)
+            and not any(create.call.endpoint.rule.replaces for create in withdrawn)
+            and not parts.desk.may_be_live(call, caught)
+        )

@@ -25,8 +25,8 @@ class Owners(NamedTuple):
     ip: str
     account: str
 
-    def gate(self, name: str = "ip") -> Charge:
-        return Charge(self._key(self.ip, name), "ip", _GATE, 0)
+    def gate(self) -> Charge:
+        return Charge(self._key(self.ip, "ip"), "ip", _GATE, 0)
 
     def charge(self, cost: Cost, *, refundable: bool = False) -> Charge:
         limit, units, counter = cost

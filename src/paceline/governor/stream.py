@@ -1,11 +1,11 @@
 """Permits for one WebSocket connection."""
 
-import os
 from collections import defaultdict, deque
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from paceline.governor.catalog import Client
+from paceline.governor.parts import Parts
 from paceline.governor.permit import Permit
 from paceline.ledger import ABANDONED
 from paceline.rules import DIAL, SEND, StreamRule, Venue
@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from paceline.governor.governor import Governor
 
 P = TypeVar("P", bound=Permit)
-
-#: The parameter by which a limit is kept for each connection.
-CONNECTION: Final = "@connection"
 
 
 class FramePermit(Permit):
@@ -70,7 +67,7 @@ class Stream:
         self._account = account
         self._base_url = base_url
         self._client = client
-        self._id = os.urandom(6).hex()
+        self._own_parts: Parts | None = None
         self._unanswered: defaultdict[str, deque[FramePermit]] = defaultdict(deque)
         self._by_age: deque[tuple[int, FramePermit]] = deque()
 
@@ -83,9 +80,10 @@ class Stream:
         if sent.api_key:
             self._client = self._client._replace(api_key=sent.api_key)
         if sent.endpoint is None:
-            return self._issue(
-                Permit, SEND, self._name, {**sent.params, CONNECTION: self._id}, timeout
-            )
+            plain = self._issue(Permit, SEND, self._name, sent.params, timeout)
+            if plain.call.is_private:
+                plain.parts = self._own_parts = self._own_parts or plain.parts.private_copy()
+            return plain
         method, path = sent.endpoint.split()
         permit = self._issue(FramePermit, method, path, sent.params, timeout)
         permit.tag, permit.stream = sent.tag, self

@@ -32,7 +32,7 @@ _REASONS: Final = {
     Cause.YIELDING: "more urgent requests are waiting for the limit {limit}",
     Cause.PROBING: "it waits for a first reply to show how much of the limit {limit} is used",
     Cause.RAMPING: "traffic is still ramping up after a refusal",
-    Cause.UNREACHABLE: "the shared budget is out of reach (a stopped process, or Redis is down)",
+    Cause.UNREACHABLE: "the shared budget is out of reach (a stopped process, Redis down, or full)",
     Cause.FULL: "the limit {limit} has no room for the {lane} lane",
     Cause.DAMAGED: "the shared budget was damaged or lost, and counts as spent",
     Cause.PAUSED: "the venue refused a request and told us to stop ({limit})",
@@ -214,7 +214,9 @@ class Waiter:
             bill = self._claim.bill
             limit = bill.charges[wait.position].limit
             reason = _REASONS[wait.cause].format(limit=limit, lane=bill.lane)
-            raise self.refusal(reason, wait.delay_ns or wait.recheck_ns, limit)
+            is_outage = wait.cause in (Cause.UNREACHABLE, Cause.DAMAGED)
+            retry_ns = wait.delay_ns or wait.recheck_ns
+            raise self.refusal(reason, retry_ns, "store" if is_outage else limit)
         return left
 
     def _accept(self, ticket: Ticket) -> None:

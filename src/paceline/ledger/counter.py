@@ -172,7 +172,8 @@ class Counter:
         if now < (spent_until := self._words[SPENT_UNTIL]):
             if lane != Lane.EXIT:
                 return Wait(Cause.DAMAGED, spent_until - now, SECOND)
-            ceiling = max(units, exit_allowance(ceiling))
+            # What the venue recalls of the lost usage is not the exits' spending.
+            ceiling = min(ceiling, w[FOREIGN] + max(units, exit_allowance(ceiling)))
         # A request that has waited out a whole short window outranks the rest of its lane.
         starved = (turn.waited_ns or 0) > w[PERIOD] and not self.pace.applies()
         rank = 2 * lane + (not starved)
@@ -196,7 +197,7 @@ class Counter:
         """Note a grant that `wait` allowed: it may be a probe, or a step of the ramp."""
         w = self.w
         resumed_ns = now - w[PAUSED_UNTIL]
-        if lane >= Lane.STATUS and resumed_ns < RAMP:
+        if lane >= Lane.STATUS and 0 <= resumed_ns < RAMP:
             w[RAMP_AT] = now + (RAMP_GAP >> resumed_ns // SECOND)
         if lane >= Lane.ACCOUNT and w[REPORTS] and now >= w[HEARD_UNTIL]:
             w[DUE] = 0

@@ -83,7 +83,8 @@ def _problems(rules: VenueRules) -> Iterator[str]:
         if endpoint.single and (not twin or twin.single):
             yield f'endpoints."{name}".single must name an endpoint that is no batch.'
     for path, stream in rules.streams.items():
-        mentions[f'streams."{path}"'] = [*stream.dial, *stream.message]
+        mentions[f'streams."{path}".dial'] = list(stream.dial)
+        mentions[f'streams."{path}".message'] = list(stream.message)
         for target in set(stream.ops.values()) - rules.endpoints.keys():
             yield f'streams."{path}".ops names no endpoint {target!r}.'
     charged = {limit for limits in mentions.values() for limit in limits}
@@ -97,6 +98,9 @@ def _problems(rules: VenueRules) -> Iterator[str]:
         for limit in limits:
             if limit not in rules.limits:
                 yield f"{place} names no limit {limit!r}. {choices(limit, rules.limits)}"
+        scopes = {rules.limits[limit].scope for limit in limits}
+        if "connection" in scopes and (len(scopes) > 1 or not place.endswith('".message')):
+            yield f"{place}: a connection's limits are for a stream's message, and no others."
     for limit in rules.limits.keys() - charged:
         yield (
             f"limits.{limit} is charged by no endpoint. Name it in an endpoint's costs or an "

@@ -13,7 +13,14 @@ class OrderFacts(NamedTuple):
     client_ids: frozenset[str]
     #: Tells apart books that share a symbol, such as spot and futures.
     category: str = ""
+    side: str = ""
     rests: bool = True
+
+    def is_reached_by(self, target: "OrderFacts", *, is_cancel_all: bool) -> bool:
+        is_other_symbol = target.symbol and self.symbol not in target.symbol.split(",")
+        if is_other_symbol or target.category != self.category:
+            return False
+        return self.rests if is_cancel_all else bool(target.client_ids & self.client_ids)
 
 
 class OrderReader:
@@ -48,5 +55,6 @@ class OrderReader:
             str(item.get(self._fields.symbol) or "").upper(),
             frozenset(str(each) for value in values for each in as_list(value) or [value]),
             str(item.get(self._fields.category) or "").lower(),
+            str(item.get("side") or "").lower(),
             rests,
         )

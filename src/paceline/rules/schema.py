@@ -30,9 +30,8 @@ class Limit(Table, frozen=True):
     capacity: Capacity
     period_s: Seconds | None = None
     window: Literal["fixed", "rolling", "bucket", "cap"] = "rolling"
-    scope: Literal["ip", "account"] = "ip"
-    #: One counter for each value of these parameters. `@path` is the endpoint, and
-    #: `@connection` the WebSocket.
+    scope: Literal["ip", "account", "connection"] = "ip"
+    #: One counter for each value of these parameters. `@path` is the endpoint.
     per: tuple[str, ...] = ()
     #: A regular expression. Values that match it share the counter named by its first group.
     family: str = ""
@@ -86,6 +85,8 @@ class EndpointRule(Table, frozen=True):
     #: Limits that the venue does not charge when the call succeeds.
     refunds: tuple[str, ...] = ()
     action: Action | None = None
+    #: Whether it places an order in place of one that is live, and may keep its client id.
+    replaces: bool = False
     #: Orders of different books are not reached by the same cancel.
     book: str = ""
     trust_headers: bool = True
@@ -210,6 +211,8 @@ class VenueRules(Table, frozen=True):
     withhold: Annotated[float, Meta(ge=0, le=99)] = 0
     #: Header settings for every limit of an account that is not split by `per`.
     account_headers: dict[Literal["header", "remaining_header", "capacity_header"], str] = {}
+    #: Replaces the config's `flight_s`.
+    flight_s: Seconds | None = None
     #: The source of each limit that names none.
     source: str = ""
     #: Settings that only the proxy reads.

@@ -45,10 +45,11 @@ class Incidents:
 
     def order_refused(self, bot: str, topic: Topic, limit: str | None) -> None:
         where = place(topic.venue, topic.environment)
+        reasons = {None: "it waited too long.", "store": "the shared budget was out of reach."}
         self._event(
             f"{topic.lane}-refused/{where}",
             f"An {topic.lane} of bot {bot} was not sent to {where} ({topic.endpoint}): "
-            + (f"the limit {limit} had no room in time." if limit else "it waited too long."),
+            + reasons.get(limit, f"the limit {limit} had no room in time."),
         )
 
     def gave_up(self, bot: str, topic: Topic, attempts: int, result: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Final, TypeVar
 
-from paceline.clock import MILLISECOND, Clock
+from paceline.clock import MILLISECOND, SECOND, Clock
 from paceline.errors import StateError
 from paceline.governor.stores.allowance import Allowance
 from paceline.governor.stores.base import Unreachable
@@ -123,7 +123,10 @@ class FileStore:
             words[DIRTY] = 0
             return result
         except Full:
-            raise self._unreachable() from None
+            self._tend_at = 0
+            raise Unreachable(
+                SECOND
+            ) from None  # No holder is about to finish, so exits go at once.
         except _Replaced:
             self._reattach(folder)
         except DAMAGE:
