@@ -17,6 +17,7 @@ from paceline.errors import (
     ConfigError,
     CostTooLarge,
     GaveUp,
+    MissingExtra,
     PacelineError,
     Refused,
     StateError,
@@ -24,24 +25,45 @@ from paceline.errors import (
 )
 
 if TYPE_CHECKING:
+    from paceline.client.books import Books, NoBook
     from paceline.governor import Governor, Hold, Permit, Stream, Verdict, lane
+    from paceline.market.book import Book, NoPrice
     from paceline.telemetry.exporter import MetricsServer
 else:
+    #: Of the names that are not the governor's.
+    _HOMES = {
+        "Book": "market.book",
+        "Books": "client.books",
+        "NoBook": "client.books",
+        "NoPrice": "market.book",
+    }
 
     def __getattr__(name):
         # Loaded on first use, so that the simulator and the commands start without them.
         if name not in __all__:
             raise AttributeError(f"module 'paceline' has no attribute {name!r}")
-        found = globals()[name] = getattr(import_module("paceline.governor"), name)
+        try:
+            home = import_module(f"paceline.{_HOMES.get(name, 'governor')}")
+        except ModuleNotFoundError as error:
+            raise MissingExtra(
+                f"paceline.{name} needs {error.name}. "
+                "In your clone of paceline, run: pip install '.[clients]'"
+            ) from None
+        found = globals()[name] = getattr(home, name)
         return found
 
 
 __all__ = [
+    "Book",
+    "Books",
     "ConfigError",
     "CostTooLarge",
     "GaveUp",
     "Governor",
     "Hold",
+    "MissingExtra",
+    "NoBook",
+    "NoPrice",
     "PacelineError",
     "Permit",
     "Refused",
