@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from paceline.errors import PacelineError
 
@@ -118,6 +118,15 @@ class SimulatorProcess(Child):
 
     def script(self, **script: object) -> None:
         self._control("POST", "script", script)
+
+    def disturb(self, kind: str, **details: object) -> None:
+        self._control("POST", "disturb", {"kind": kind, **details})
+
+    def calm(self) -> None:
+        self._control("POST", "calm")
+
+    def book(self, symbol: str, **details: int) -> dict[str, Any]:
+        return dict(self._control("GET", f"book?{urlencode({'symbol': symbol, **details})}"))
 
     def spend(self, weight: int, venue: str = "binance") -> None:
         self._control("POST", "spend", {"weight": weight, "venue": venue})

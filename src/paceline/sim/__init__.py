@@ -14,15 +14,17 @@ The core does no I/O and reads no clock of its own, so it runs on virtual time:
 `paceline.sim.server` does just that over HTTP. `dial` opens a WebSocket in the same way.
 """
 
-from paceline.sim.messages import Arrival, Reply, Request
+from paceline.sim.faults import Disturbance
+from paceline.sim.messages import Arrival, Frame, Reply, Request
 from paceline.sim.script import Script
 from paceline.sim.settings import BadSetting, Settings
 from paceline.sim.simulator import Simulator
-from paceline.sim.sockets import Frame, Socket
+from paceline.sim.sockets import Socket
 
 __all__ = [
     "Arrival",
     "BadSetting",
+    "Disturbance",
     "Frame",
     "Reply",
     "Request",

@@ -178,7 +178,7 @@ class Account(ABC):
 
     def _fill_crossed(self, beat: int) -> None:
         now_ns = beat * BEAT_NS
-        prices = {market: market.best_prices(beat) for market in +self.open_counts}
+        prices = {market: market.best_prices(now_ns) for market in +self.open_counts}
         for order in [o for o in self.open.values() if o.accepts(prices[o.market][o.buying])]:
             assert order.price is not None
             self._take_off_book(order)

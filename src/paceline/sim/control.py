@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from paceline.sim.faults import Disturbance
 from paceline.sim.messages import Reply, Request
 from paceline.sim.script import Script
 from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
@@ -14,11 +15,17 @@ from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
 PREFIX = "/_sim/"
 
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_CALLS = "GET report, arrivals and limits, and POST script, spend and unfunded"
+_CALLS = "GET report, arrivals, limits and book, and POST script, disturb, calm, spend and unfunded"
 
 
 class _Page(msgspec.Struct, forbid_unknown_fields=True):
     after: int = 0
+
+
+class _Book(msgspec.Struct, forbid_unknown_fields=True):
+    symbol: str
+    depth: int = 50
+    at_ms: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
 
 
 class _Spending(msgspec.Struct, forbid_unknown_fields=True):
@@ -54,6 +61,13 @@ def _carry_out(simulator: Simulator, request: Request) -> Reply:
             return Reply.of(simulator.arrivals(page.after))
         case "GET", "limits":
             return Reply.of(simulator.limits())
+        case "GET", "book":
+            book = msgspec.convert(dict(parse_qsl(query)), _Book, strict=False)
+            return Reply.of(simulator.book(book.symbol, book.depth, book.at_ms))
+        case "POST", "disturb":
+            simulator.disturb(msgspec.json.decode(request.body, type=Disturbance))
+        case "POST", "calm":
+            simulator.calm()
         case "POST", "script":
             simulator.script(msgspec.json.decode(request.body, type=Script))
         case "POST", "spend":

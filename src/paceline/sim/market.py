@@ -11,8 +11,12 @@ from typing import NamedTuple
 from paceline.sim.units import DAY, HOUR, MILLISECOND, SECOND
 
 DEPTH = 5000
-BEAT_NS = 250 * MILLISECOND
-"""Prices move once a beat."""
+BEAT_NS = 100 * MILLISECOND
+"""A book changes once a beat."""
+IDS_IN_BEAT = 3
+"""Venues number every change, so that the ids of successive frames are not consecutive."""
+STIRRED_LEVELS = 5
+"""In each beat, one of this many best levels a side holds more than its usual size."""
 
 # Period, and amplitude as a share of the price.
 _WAVES = ((11 * SECOND, 0.0002), (97 * SECOND, 0.001), (HOUR, 0.005), (29 * HOUR, 0.015))
@@ -23,7 +27,7 @@ _CANDLE_SAMPLES = 4
 
 @dataclass(frozen=True)
 class Instrument:
-    """A pair whose book is a ladder: rung *n* is priced at *n* spacings and has a fixed size."""
+    """A pair whose book is a ladder: rung *n* is priced at *n* spacings and has a usual size."""
 
     base: str
     quote: str
@@ -46,10 +50,15 @@ class Instrument:
         return round(self.typical_price / self.spacing)
 
     @cached_property
+    def best_bid_rungs(self) -> range:
+        """Every rung that the best bid can ever be on."""
+        reach = math.ceil(self.middle_rung * _SWING)
+        return range(self.middle_rung - reach, self.middle_rung + reach + 1)
+
+    @cached_property
     def rungs(self) -> range:
         """Every rung that a book can ever show."""
-        reach = math.ceil(self.middle_rung * _SWING) + DEPTH + 1
-        return range(self.middle_rung - reach, self.middle_rung + reach + 1)
+        return range(self.best_bid_rungs.start - DEPTH, self.best_bid_rungs.stop + DEPTH)
 
     @cached_property
     def _lot(self) -> Decimal:
@@ -58,8 +67,8 @@ class Instrument:
     def price(self, rung: int) -> Decimal:
         return rung * self.spacing
 
-    def size(self, rung: int) -> Decimal:
-        return self._lot * (10 + rung * rung % 89)
+    def size(self, rung: int, extra_lots: int = 0) -> Decimal:
+        return self._lot * (10 + rung * rung % 89 + extra_lots)
 
 
 def _pair(symbol: str, price: str, tick: str, step: str, min_notional: str = "5") -> Instrument:
@@ -98,6 +107,23 @@ class Level(NamedTuple):
     size: Decimal
 
 
+class Shape(NamedTuple):
+    """All that sets one beat's book apart from another's."""
+
+    bid_rung: int
+    """The best bid's. The best ask is on the next one up."""
+    extra_lots: dict[int, int]
+    """By rung."""
+
+
+class PublicTrade(NamedTuple):
+    id: int
+    price: Decimal
+    size: Decimal
+    taker_buys: bool
+    time_ms: int
+
+
 class Candle(NamedTuple):
     open: Decimal
     high: Decimal
@@ -125,21 +151,62 @@ class Market:
             (math.tau * BEAT_NS / period_ns, rng.uniform(0, math.tau), amplitude)
             for period_ns, amplitude in _WAVES
         ]
-        self.bid_rung = lru_cache(maxsize=256)(self._bid_rung)
+        self._quiet_spells: list[range] = []
+        self.shape = lru_cache(maxsize=32)(self._shape)
         self._last_day = lru_cache(maxsize=1)(self.candle)
 
+    def beat(self, now_ns: int) -> int:
+        """How many beats the book has moved through. The count stands still in a quiet spell."""
+        beat = by_clock = now_ns // BEAT_NS
+        for spell in self._quiet_spells:
+            beat -= max(0, min(by_clock, spell.stop) - spell.start)
+        return beat
+
+    def update_id(self, now_ns: int) -> int:
+        return self.beat(now_ns) * IDS_IN_BEAT
+
+    def quieten(self, now_ns: int, until_ns: int) -> None:
+        """Hold the book as it is. This ends any earlier spell."""
+        start = now_ns // BEAT_NS
+        spells = (range(spell.start, min(spell.stop, start)) for spell in self._quiet_spells)
+        self._quiet_spells = [*filter(None, spells), range(start, until_ns // BEAT_NS)]
+
     def _bid_rung(self, beat: int) -> int:
-        """The best bid's rung. The best ask is on the next one up."""
         drift = sum(size * math.sin(speed * beat + phase) for speed, phase, size in self._waves)
         return round(self.instrument.middle_rung * (1 + drift))
 
-    def price(self, now_ns: int) -> Decimal:
-        return self.instrument.price(self.bid_rung(now_ns // BEAT_NS))
+    def _shape(self, beat: int) -> Shape:
+        rung = self._bid_rung(beat)
+        stirred_bid = rung - beat % STIRRED_LEVELS
+        stirred_ask = rung + 1 + (beat + 2) % STIRRED_LEVELS
+        return Shape(rung, {stirred_bid: 1 + beat % 7, stirred_ask: 1 + beat % 3})
 
-    def best_prices(self, beat: int) -> tuple[Decimal, Decimal]:
+    def price(self, now_ns: int) -> Decimal:
+        return self.instrument.price(self.shape(self.beat(now_ns)).bid_rung)
+
+    def best_prices(self, now_ns: int) -> tuple[Decimal, Decimal]:
         """The bid's and the ask's."""
-        rung = self.bid_rung(beat)
-        return self.instrument.price(rung), self.instrument.price(rung + 1)
+        bid = self.price(now_ns)
+        return bid, bid + self.instrument.spacing
+
+    def recent_trades(self, count: int, now_ns: int) -> list[PublicTrade]:
+        """Other people's, oldest first: one at the best bid or ask in each beat that moves."""
+        trades: list[PublicTrade] = []
+        by_clock = now_ns // BEAT_NS
+        while len(trades) < count:
+            for spell in reversed(self._quiet_spells):
+                if spell.start < by_clock <= spell.stop:
+                    by_clock = spell.start
+            beat = self.beat(by_clock * BEAT_NS)
+            taker_buys = beat % 7 < 3
+            price = self.instrument.price(self._bid_rung(beat) + taker_buys)
+            time_ms = by_clock * BEAT_NS // MILLISECOND
+            size = self.instrument.step * math.ceil(
+                self.instrument.size(beat) / 20 / self.instrument.step
+            )
+            trades.append(PublicTrade(beat, price, size, taker_buys, time_ms))
+            by_clock -= 1
+        return trades[::-1]
 
     def top(self, now_ns: int) -> tuple[Level, Level]:
         return next(self.bids(now_ns)), next(self.asks(now_ns))
@@ -159,23 +226,24 @@ class Market:
         return self._last_day(end_ns - DAY, end_ns)
 
     def bids(self, now_ns: int) -> Iterator[Level]:
-        best = self.bid_rung(now_ns // BEAT_NS)
-        return self._levels(range(best, best - DEPTH, -1))
+        best, extra_lots = self.shape(self.beat(now_ns))
+        return self._levels(range(best, best - DEPTH, -1), extra_lots)
 
     def asks(self, now_ns: int) -> Iterator[Level]:
-        best = self.bid_rung(now_ns // BEAT_NS) + 1
-        return self._levels(range(best, best + DEPTH))
+        below, extra_lots = self.shape(self.beat(now_ns))
+        return self._levels(range(below + 1, below + 1 + DEPTH), extra_lots)
 
     def candle(self, start_ns: int, end_ns: int) -> Candle:
         moments = (
             start_ns + (end_ns - start_ns) * sample // _CANDLE_SAMPLES
             for sample in range(_CANDLE_SAMPLES + 1)
         )
-        rungs = [self._bid_rung(moment // BEAT_NS) for moment in moments]
+        rungs = [self._bid_rung(self.beat(moment)) for moment in moments]
         prices = map(self.instrument.price, (rungs[0], max(rungs), min(rungs), rungs[-1]))
         opening, high, low, close = prices
         volume = self.instrument.size(rungs[0]) * (1 + (end_ns - start_ns) // SECOND)
         return Candle(opening, high, low, close, volume)
 
-    def _levels(self, rungs: range) -> Iterator[Level]:
-        return (Level(self.instrument.price(rung), self.instrument.size(rung)) for rung in rungs)
+    def _levels(self, rungs: range, extra_lots: dict[int, int]) -> Iterator[Level]:
+        price, size = self.instrument.price, self.instrument.size
+        return (Level(price(rung), size(rung, extra_lots.get(rung, 0))) for rung in rungs)

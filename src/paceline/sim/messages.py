@@ -1,7 +1,7 @@
 """What goes into the simulator, what comes out, and what it remembers of each request."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -41,6 +41,21 @@ class Reply(msgspec.Struct):
 
     def json(self) -> Any:
         return msgspec.json.decode(self.body)
+
+
+class Frame(msgspec.Struct, frozen=True):
+    """One whole WebSocket message. For a `close`, `data` is the reason."""
+
+    kind: Literal["text", "binary", "ping", "pong", "close"]
+    data: bytes = b""
+    code: int | None = None
+
+    @classmethod
+    def of(cls, document: object) -> Self:
+        return cls("text", msgspec.json.encode(document))
+
+    def json(self) -> Any:
+        return msgspec.json.decode(self.data)
 
 
 class Arrival(msgspec.Struct, gc=False):

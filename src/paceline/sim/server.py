@@ -39,7 +39,7 @@ class Application:
         if request.target.startswith(control.PREFIX):
             await _write(control.answer(self._simulator, request), send)
             return
-        await self._cross_the_link()
+        await self._cross_the_link(request)
         reply = self._simulator.handle(request)
         if reply.lost:
             await _until_disconnected(receive)
@@ -47,8 +47,8 @@ class Application:
         await self._cross_the_link()
         await _write(reply, send)
 
-    async def _cross_the_link(self) -> None:
-        if transit_ns := self._simulator.transit_ns():
+    async def _cross_the_link(self, request: Request | None = None) -> None:
+        if transit_ns := self._simulator.transit_ns(request):
             await asyncio.sleep(transit_ns / SECOND)
 
 

@@ -39,18 +39,18 @@ class Settings:
     """Spot weight that another client on the IP spends in each minute."""
 
     def __post_init__(self) -> None:
-        _require_within("the delay in ms", self.delay_ms, 0, _DAY_MS)
-        _require_within("the lowest jitter in ms", self.jitter_ms[0], 0, _DAY_MS)
-        _require_within("the highest jitter in ms", self.jitter_ms[1], self.jitter_ms[0], _DAY_MS)
-        _require_within("the skew in ms", self.skew_ms, -_DAY_MS, _DAY_MS)
-        _require_within("the share of lost replies", self.lost_replies, 0, 1)
-        _require_within("the foreign weight", self.foreign_weight, 0, math.inf)
+        require_within("the delay in ms", self.delay_ms, 0, _DAY_MS)
+        require_within("the lowest jitter in ms", self.jitter_ms[0], 0, _DAY_MS)
+        require_within("the highest jitter in ms", self.jitter_ms[1], self.jitter_ms[0], _DAY_MS)
+        require_within("the skew in ms", self.skew_ms, -_DAY_MS, _DAY_MS)
+        require_within("the share of lost replies", self.lost_replies, 0, 1)
+        require_within("the foreign weight", self.foreign_weight, 0, math.inf)
         for name, capacity in self.limits.items():
-            _require_within(f"the capacity of {name}", capacity, 1, math.inf)
-        _require_within("the number of pairs", self.pairs, 0, _MAX_PAIRS)
+            require_within(f"the capacity of {name}", capacity, 1, math.inf)
+        require_within("the number of pairs", self.pairs, 0, _MAX_PAIRS)
         for venue, capacity in self.hidden_caps.items():
             require_venue(venue)
-            _require_within(f"the hidden cap on {venue}", capacity, 1, math.inf)
+            require_within(f"the hidden cap on {venue}", capacity, 1, math.inf)
 
     def capacities(self, venue: str) -> dict[str, int]:
         """The `limits` of one venue."""
@@ -68,7 +68,7 @@ def require_venue(name: str) -> None:
         raise BadSetting(f"the venues are {', '.join(VENUES)}.")
 
 
-def _require_within(what: str, value: float, low: float, high: float) -> None:
+def require_within(what: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise BadSetting(f"{what} must be {bounds}, not {value}.")

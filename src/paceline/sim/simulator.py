@@ -5,16 +5,26 @@ from collections import Counter
 from collections.abc import Callable
 from email.utils import formatdate
 from functools import lru_cache
+from itertools import islice
 from random import Random
 from typing import Any
 
 from paceline.sim import binance, bybit, mexc, okx
 from paceline.sim.call import Call
+from paceline.sim.faults import Disturbance, Kind
 from paceline.sim.jupiter import Jupiter
+from paceline.sim.listings import Listings, plain
+from paceline.sim.market import DEPTH
 from paceline.sim.messages import Arrival, Reply, Request
 from paceline.sim.meters import described
 from paceline.sim.script import Script
-from paceline.sim.settings import BadSetting, Settings, require_venue, split_limit_name
+from paceline.sim.settings import (
+    BadSetting,
+    Settings,
+    require_venue,
+    require_within,
+    split_limit_name,
+)
 from paceline.sim.sockets import DIAL, Socket
 from paceline.sim.solana import Solana
 from paceline.sim.units import MILLISECOND, SECOND
@@ -38,6 +48,7 @@ class Simulator:
     ) -> None:
         self._world = World(settings or Settings(), clock, rng)
         self._venues: dict[str, Venue] = {kind.name: kind(self._world) for kind in _VENUES}
+        self._markets = Listings(self._world.markets)
         for name in self._world.settings.limits:
             self._require_limit(*split_limit_name(name))
 
@@ -60,11 +71,50 @@ class Simulator:
                 return _dated(reply, call.now_ns) if socket.closed else socket
         return Reply.problem(404, f"{venue.name} has no WebSocket at this path.")
 
-    def transit_ns(self) -> int:
-        """Draw the time that one message spends on the link, one way."""
-        settings = self._world.settings
-        jitter_ms = self._world.rng.uniform(*settings.jitter_ms)
-        return round((settings.delay_ms + jitter_ms) * MILLISECOND)
+    def transit_ns(self, request: Request | None = None) -> int:
+        """Draw the time that one message spends on the link, one way. A *request* may stall."""
+        world = self._world
+        jitter_ms = world.rng.uniform(*world.settings.jitter_ms)
+        transit_ns = round((world.settings.delay_ms + jitter_ms) * MILLISECOND)
+        if request and world.faults:
+            venue, _, path = request.target.partition("?")[0].removeprefix("/").partition("/")
+            stall = world.faults.take(Kind.STALL, venue, f"{request.method} {path}", world.now_ns())
+            transit_ns += stall.delay_ns if stall else 0
+        return transit_ns
+
+    def disturb(self, fault: Disturbance) -> None:
+        world, now_ns = self._world, self._world.now_ns()
+        if fault.kind == Kind.QUIET:
+            for market in self._markets:
+                if fault.names(self._markets.symbol(market)):
+                    market.quieten(now_ns, now_ns + fault.span_ns)
+        elif fault.kind in (Kind.DROP, Kind.RESTART):
+            for socket in list(world.sockets.values()):
+                if fault.concerns(socket.venue.name, socket.path):
+                    socket.end(now_ns, now_ns + fault.span_ns, announced=fault.kind == Kind.RESTART)
+        else:
+            world.faults.add(fault, now_ns)
+
+    def calm(self) -> None:
+        """End every disturbance that is waiting or under way."""
+        now_ns = self._world.now_ns()
+        self._world.faults.clear()
+        for market in self._markets:
+            market.quieten(now_ns, now_ns)
+
+    def book(self, symbol: str, depth: int = 50, at_ms: int | None = None) -> dict[str, Any]:
+        """The true book, now or at any time by the venues' clock. *symbol* is as `BTC/USDT`."""
+        market = self._markets.get(symbol.upper().replace("/", "").replace("-", ""))
+        if market is None:
+            raise BadSetting(f"there is no market {symbol!r}.")
+        require_within("the depth", depth, 1, DEPTH)
+        at_ns = self._world.now_ns() if at_ms is None else at_ms * MILLISECOND
+        return {
+            "time_ms": at_ns // MILLISECOND,
+            "update_id": market.update_id(at_ns),
+            "bids": [list(map(plain, level)) for level in islice(market.bids(at_ns), depth)],
+            "asks": [list(map(plain, level)) for level in islice(market.asks(at_ns), depth)],
+        }
 
     def script(self, script: Script) -> None:
         self._world.scripts.add(script)

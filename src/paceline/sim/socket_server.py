@@ -14,12 +14,12 @@ from websockets.frames import Opcode
 from websockets.protocol import State
 from websockets.server import ServerProtocol
 
-from paceline.sim.messages import Reply, Request
+from paceline.sim.messages import Frame, Reply, Request
 from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
-from paceline.sim.sockets import Frame, Socket
+from paceline.sim.sockets import ABNORMAL_CLOSURE, Socket
 from paceline.sim.units import SECOND
 
-_POLL_S = 0.25
+_POLL_S = 0.025
 _CLOSING_S = 5
 _MAX_UNREAD_BYTES = 8 << 20
 _KINDS: dict[Opcode, Literal["text", "binary", "ping", "pong"]] = {
@@ -148,6 +148,8 @@ class Connection(asyncio.Protocol):
                     self._wire.send_binary(frame.data)
                 case "ping":
                     self._wire.send_ping(frame.data)
+                case "close" if frame.code == ABNORMAL_CLOSURE:
+                    self.transport.abort()
                 case "close":
                     self._wire.send_close(frame.code, frame.data.decode())
                     asyncio.get_running_loop().call_later(_CLOSING_S, self.transport.abort)

@@ -1,43 +1,27 @@
 """WebSocket connections without I/O: frames go in and come out, and time is the venue's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import msgspec
 
 from paceline.sim.call import Call, loggable
+from paceline.sim.faults import Kind
+from paceline.sim.feeds import Feed
 from paceline.sim.gate import Charges, note_accepted
-from paceline.sim.messages import Reply
+from paceline.sim.messages import Frame, Reply
 from paceline.sim.params import decoded
-from paceline.sim.units import SECOND
+from paceline.sim.subscription import Subscription
 from paceline.sim.venue import Venue
 
 DIAL = "DIAL"
 """The method that a handshake has in the log and in scripts."""
 NORMAL_CLOSURE = 1000
 POLICY_VIOLATION = 1008
-PUSH_NS = SECOND
-
-
-class Frame(msgspec.Struct, frozen=True):
-    """One whole message. For a `close`, `data` is the reason."""
-
-    kind: Literal["text", "binary", "ping", "pong", "close"]
-    data: bytes = b""
-    code: int | None = None
-
-    @classmethod
-    def of(cls, document: object) -> Self:
-        return cls("text", msgspec.json.encode(document))
-
-    def json(self) -> Any:
-        return msgspec.json.decode(self.data)
-
-
-Feed = Callable[[int], Frame]
-"""What a topic pushes at a given time."""
+ABNORMAL_CLOSURE = 1006
+"""Never sent: the transport ends the connection without a close frame."""
+GOING_AWAY = 1001
 
 
 class Hangup(Exception):
@@ -45,12 +29,6 @@ class Hangup(Exception):
 
     def __init__(self, code: int, reason: str, *last_words: Frame) -> None:
         self.frames = [*last_words, Frame("close", reason.encode(), code)]
-
-
-@dataclass
-class _Subscription:
-    feed: Feed | None
-    due_ns: int = 0
 
 
 class Socket(ABC):
@@ -65,8 +43,15 @@ class Socket(ABC):
         self.closed = False
         self.api_key = ""
         self.opened_ns = self.heard_ns = self.spoke_ns = dial.now_ns
-        self.topics: dict[str, _Subscription] = {}
+        self.topics: dict[str, Subscription] = {}
+        self._notices: list[Frame] = []
+        self._ending: tuple[int, Hangup] | None = None
         self._dial = dial
+        venue.world.sockets[self.number] = self
+
+    @property
+    def path(self) -> str:
+        return self._dial.path
 
     @abstractmethod
     def dial_charges(self) -> Charges: ...
@@ -82,23 +67,35 @@ class Socket(ABC):
         """Keep the venue's heartbeat, and raise `Hangup` for a connection that has lapsed."""
         return []
 
+    def restart_notices(self, now_ns: int) -> list[Frame]:
+        """How the venue warns that it is about to close the connection, if it does."""
+        return []
+
     def admit_dial(self, call: Call) -> None:
         self.venue.gate.charge(call, self.dial_charges())
 
     def open(self) -> Reply:
         """Count the handshake. Unless the status is 101, the connection is closed."""
-        reply = self.venue.answer(self._dial, self.admit_dial, lambda _: Reply(101, b""))
+        reply = self.venue.answer(self._dial, self.admit_dial, self._upgrade)
         self.venue.tally.dials += 1
         self.venue.record(self._dial)
         if reply.status != 101 or reply.lost:
             self.close()
         return reply
 
+    def end(self, now_ns: int, at_ns: int, *, announced: bool) -> None:
+        """Have the venue close the connection, with a warning or without even a close frame."""
+        self._notices = self.restart_notices(now_ns) if announced else []
+        code, reason = (GOING_AWAY, "Restarting") if announced else (ABNORMAL_CLOSURE, "")
+        self._ending = at_ns, Hangup(code, reason)
+
     def receive(self, frame: Frame) -> list[Frame]:
         """Count and answer a frame that arrives now."""
         if self.closed or frame.kind == "close":
             self.close()
             return []
+        if self._ending and self.venue.world.now_ns() >= self._ending[0]:
+            return self.poll()
         dial = self._dial
         call = self.venue.world.call(self.venue.name, "WS", dial.path, dial.headers, frame.data)
         call.api_key, call.arrival.socket = self.api_key, self.number
@@ -108,20 +105,25 @@ class Socket(ABC):
         return [] if call.arrival.lost else frames
 
     def poll(self) -> list[Frame]:
-        """What the venue has to send by now, unasked. Call it a few times a second."""
+        """What the venue has to send by now, unasked. Call it ten times a second or more."""
         now_ns = self.venue.world.now_ns()
         if self.closed:
             return []
-        return self._speak(lambda: [*self.on_time(now_ns), *self._pushes(now_ns)], now_ns)
+        return self._speak(lambda: self._unasked(now_ns), now_ns)
 
     def close(self) -> None:
         self.closed = True
+        self.topics.clear()
+        self.venue.world.sockets.pop(self.number, None)
         for name in self.own_limits:
             self.venue.meters.forget(name, str(self.number))
 
     def subscribe(self, topic: str, feed: Feed | None) -> None:
-        """Without a *feed*, the topic is held and counted but stays silent."""
-        self.topics[topic] = _Subscription(feed)
+        self.topics[topic] = Subscription(self.venue.name, topic, feed, self.venue.world.faults)
+
+    def is_told_to_refuse(self, call: Call, topics: Iterable[str]) -> bool:
+        """Whether an injected fault refuses a subscription to any of *topics*."""
+        return any(self._meets(Kind.REFUSE_SUBSCRIPTION, topic, call) for topic in topics)
 
     def within(self, call: Call, limit: str) -> bool:
         """Count one message on a limit of this connection, and say whether it had room."""
@@ -148,6 +150,16 @@ class Socket(ABC):
         call.body = msgspec.json.encode(body)
         return self.venue.answer(call, self.venue.admit, self.venue.carry_out)
 
+    def _meets(self, kind: Kind, name: str, call: Call) -> bool:
+        met = bool(self.venue.world.faults.take(kind, self.venue.name, name, call.now_ns))
+        self.venue.tally.scripted += met
+        return met
+
+    def _upgrade(self, dial: Call) -> Reply:
+        if self._meets(Kind.REFUSE_DIALS, dial.path, dial):
+            return Reply(503, b"Service Unavailable", {"Content-Type": "text/plain"})
+        return Reply(101, b"")
+
     def _answer(self, call: Call, frame: Frame) -> list[Frame]:
         is_data = frame.kind in ("text", "binary")
         message = json_object(frame.data) if is_data else {}
@@ -166,13 +178,16 @@ class Socket(ABC):
             self.spoke_ns = now_ns
         return frames
 
-    def _pushes(self, now_ns: int) -> list[Frame]:
-        frames = []
+    def _unasked(self, now_ns: int) -> list[Frame]:
+        pushes, self._notices = self._notices, []
+        if self._ending and now_ns >= self._ending[0]:
+            self._ending[1].frames[:0] = pushes
+            raise self._ending[1]
         for subscription in self.topics.values():
-            if subscription.feed and subscription.due_ns <= now_ns:
-                subscription.due_ns = (now_ns // PUSH_NS + 1) * PUSH_NS
-                frames.append(subscription.feed(now_ns))
-        return frames
+            pushes += subscription.frames(now_ns)
+        if pushes:
+            self.spoke_ns = now_ns
+        return [*self.on_time(now_ns), *pushes]
 
 
 def json_object(data: bytes) -> dict[str, Any]:

@@ -5,13 +5,19 @@ import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from random import Random
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from paceline.sim.call import Call
+from paceline.sim.faults import Disturbances
 from paceline.sim.market import Market, instruments
 from paceline.sim.messages import Arrival
 from paceline.sim.script import Scripts
 from paceline.sim.settings import Settings
 from paceline.sim.units import MILLISECOND
+
+if TYPE_CHECKING:
+    from paceline.sim.sockets import Socket
 
 ARRIVALS_KEPT = 100_000
 
@@ -26,6 +32,8 @@ class World:
         self.rng = rng
         self.markets = [Market(instrument, rng) for instrument in instruments(settings.pairs)]
         self.scripts = Scripts()
+        self.faults = Disturbances()
+        self.sockets: WeakValueDictionary[int, Socket] = WeakValueDictionary()
         self.unfunded = set(settings.unfunded)
         self.ids = itertools.count(1)
         self.arrivals: deque[Arrival] = deque(maxlen=ARRIVALS_KEPT)

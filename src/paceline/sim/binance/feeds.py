@@ -5,8 +5,10 @@ from functools import partial
 
 from paceline.sim.binance.formats import symbol
 from paceline.sim.binance.market_data import INTERVALS, last_day
+from paceline.sim.books import padded_pair
+from paceline.sim.feeds import BookUpdate, DepthRules
 from paceline.sim.listings import Document, padded
-from paceline.sim.market import BEAT_NS, Market
+from paceline.sim.market import Market
 from paceline.sim.units import MILLISECOND
 
 Event = Callable[[Market, int], Document]
@@ -43,7 +45,7 @@ def _ticker(event: str, fields: dict[str, str], market: Market, now_ns: int) -> 
 
 
 def _spot_top(market: Market, now_ns: int) -> Document:
-    return {"u": now_ns // BEAT_NS, "s": symbol(market)} | _abridged(_TOP, market, now_ns)
+    return {"u": market.update_id(now_ns), "s": symbol(market)} | _abridged(_TOP, market, now_ns)
 
 
 def _futures_top(market: Market, now_ns: int) -> Document:
@@ -77,3 +79,25 @@ SPOT: dict[str, Event] = _COMMON | {
 }
 FUTURES_MARKET: dict[str, Event] = _COMMON | {"ticker": partial(_ticker, "24hrTicker", _FULL)}
 FUTURES_PUBLIC: dict[str, Event] = {"bookTicker": _futures_top}
+
+_PACES = {"": 10, "@1000ms": 10, "@100ms": 1}
+SPOT_DEPTH = {
+    f"depth{depth or ''}{pace}": DepthRules(padded_pair, depth, beats, snapshots_only=bool(depth))
+    for depth in (None, 5, 10, 20)
+    for pace, beats in _PACES.items()
+}
+
+
+def depth_event(market: Market, update: BookUpdate) -> Document:
+    bids, asks = update.sides.as_json()
+    if update.is_snapshot:
+        return {"lastUpdateId": update.last_id, "bids": bids, "asks": asks}
+    return {
+        "e": "depthUpdate",
+        "E": update.time_ms,
+        "s": symbol(market),
+        "U": update.previous_id + 1,
+        "u": update.last_id,
+        "b": bids,
+        "a": asks,
+    }

@@ -8,7 +8,7 @@ from paceline.sim.binance.endpoints import Endpoint
 from paceline.sim.binance.host import Host
 from paceline.sim.call import Call
 from paceline.sim.listings import Document, Listings, padded
-from paceline.sim.market import BEAT_NS, Market
+from paceline.sim.market import Market
 from paceline.sim.messages import Reply
 from paceline.sim.units import HOUR, MILLISECOND
 from paceline.sim.world import World
@@ -63,9 +63,10 @@ class Futures(Host):
 
     def _depth(self, call: Call) -> object:
         depth = call.params.choice("limit", _DEPTHS, "500")
-        sides = books.encoded_sides(self.listings.required(call.params), depth, call.now_ns)
-        stamps = call.now_ns // BEAT_NS, call.now_ms, call.now_ms
-        return b'{"lastUpdateId":%d,"E":%d,"T":%d,"bids":%b,"asks":%b}' % (*stamps, *sides)
+        market = self.listings.required(call.params)
+        bids, asks = books.json_sides(market, books.padded_pair, depth, call.now_ns)
+        stamps = {"lastUpdateId": market.update_id(call.now_ns), "E": call.now_ms, "T": call.now_ms}
+        return {**stamps, "bids": bids, "asks": asks}
 
 
 def _mark_price(market: Market, now_ns: int) -> Document:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,18 +11,18 @@ from paceline.sim.binance import feeds, formats
 from paceline.sim.binance.host import Host
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
+from paceline.sim.feeds import DepthFeed, DepthRules, EachSecond, Feed
 from paceline.sim.gate import Charges
+from paceline.sim.messages import Frame
 from paceline.sim.params import Params, decoded
 from paceline.sim.sockets import (
     NORMAL_CLOSURE,
     POLICY_VIOLATION,
-    Feed,
-    Frame,
     Hangup,
     Socket,
     texts,
 )
-from paceline.sim.units import DAY, MINUTE, SECOND
+from paceline.sim.units import DAY, MILLISECOND, MINUTE, SECOND
 from paceline.sim.venue import Venue
 
 _STREAM_PATH = re.compile(r"(?P<route>/\w+)??/(?:stream|ws(?:/(?P<names>.*))?)")
@@ -33,6 +34,7 @@ class _Dialect:
     pong_within_ns: int
     events: Mapping[str | None, Mapping[str, feeds.Event]]
     """The streams served under each prefix of the path."""
+    depths: Mapping[str, DepthRules]
     api_path: str
     api_dial_weight: int
     methods: Mapping[str, str]
@@ -44,6 +46,7 @@ _DIALECTS = {
         ping_every_ns=20 * SECOND,
         pong_within_ns=MINUTE,
         events={None: feeds.SPOT},
+        depths=feeds.SPOT_DEPTH,
         api_path="/ws-api/v3",
         api_dial_weight=2,
         methods={
@@ -64,6 +67,7 @@ _DIALECTS = {
         ping_every_ns=3 * MINUTE,
         pong_within_ns=10 * MINUTE,
         events={"/public": feeds.FUTURES_PUBLIC, "/market": feeds.FUTURES_MARKET, "/private": {}},
+        depths={},
         api_path="/ws-fapi/v1",
         api_dial_weight=5,
         methods={
@@ -128,7 +132,7 @@ class StreamSocket(_BinanceSocket):
         self._events = self._dialect.events[path["route"]]
         self._combined = dial.path.endswith("/stream")
         names = Params.from_form(dial.query).get("streams") or unquote(path["names"] or "")
-        self._add([name for name in names.split("/") if "@" in name])
+        self._add([name for name in names.split("/") if "@" in name], dial.now_ns)
 
     def admit_dial(self, call: Call) -> None:
         super().admit_dial(call)
@@ -142,10 +146,10 @@ class StreamSocket(_BinanceSocket):
     def on_message(self, call: Call, message: dict[str, Any]) -> list[Frame]:
         names, result = texts(message.get("params")), None
         match message.get("method"):
-            case "SUBSCRIBE" if names:
+            case "SUBSCRIBE" if names and not self.is_told_to_refuse(call, names):
                 if not self.fits(call, "ws_streams", len({*self.topics, *names})):
                     raise Hangup(POLICY_VIOLATION, "Too many subscriptions")
-                self._add(names)
+                self._add(names, call.now_ns)
             case "UNSUBSCRIBE" if names:
                 for name in names:
                     self.topics.pop(name, None)
@@ -156,18 +160,30 @@ class StreamSocket(_BinanceSocket):
                 return [Frame.of({"error": error, "id": message.get("id")})]
         return [Frame.of({"result": result, "id": message.get("id")})]
 
-    def _add(self, names: list[str]) -> None:
-        for name in names:
-            self.subscribe(name, self._feed(name))
+    def restart_notices(self, now_ns: int) -> list[Frame]:
+        return [self._wrapped("!serverShutdown", _shutdown(now_ns))]
 
-    def _feed(self, name: str) -> Feed | None:
+    def _add(self, names: list[str], now_ns: int) -> None:
+        for name in names:
+            if name not in self.topics:
+                self.subscribe(name, self._feed(name, now_ns))
+
+    def _feed(self, name: str, now_ns: int) -> Feed | None:
         symbol, _, kind = name.partition("@")
-        market, event = self._host.listings.get(symbol.upper()), self._events.get(kind)
-        if market is None or event is None or symbol != symbol.lower():
+        market, wrap = self._host.listings.get(symbol.upper()), partial(self._wrapped, name)
+        if market is None or symbol != symbol.lower():
             return None
-        if self._combined:
-            return lambda now_ns: Frame.of({"stream": name, "data": event(market, now_ns)})
-        return lambda now_ns: Frame.of(event(market, now_ns))
+        if rules := self._dialect.depths.get(kind):
+            return DepthFeed(market, rules, lambda u: wrap(feeds.depth_event(market, u)), now_ns)
+        event = self._events.get(kind)
+        return EachSecond(lambda at_ns: wrap(event(market, at_ns))) if event else None
+
+    def _wrapped(self, name: str, event: object) -> Frame:
+        return Frame.of({"stream": name, "data": event} if self._combined else event)
+
+
+def _shutdown(now_ns: int) -> object:
+    return {"e": "serverShutdown", "E": now_ns // MILLISECOND}
 
 
 class ApiSocket(_BinanceSocket):
@@ -186,6 +202,9 @@ class ApiSocket(_BinanceSocket):
         if now_ns < self.venue.gate.banned_until_ns:
             raise Hangup(POLICY_VIOLATION, "The IP is banned")
         return super().on_time(now_ns)
+
+    def restart_notices(self, now_ns: int) -> list[Frame]:
+        return [Frame.of({"event": _shutdown(now_ns)})]
 
     def on_message(self, call: Call, message: dict[str, Any]) -> list[Frame]:
         route = self._dialect.methods.get(str(message.get("method")), f"WS {call.path}")

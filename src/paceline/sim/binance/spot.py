@@ -8,7 +8,7 @@ from paceline.sim.binance.trading import Trading
 from paceline.sim.call import Call
 from paceline.sim.counters import AlignedCounter
 from paceline.sim.listings import Document, Listings
-from paceline.sim.market import BEAT_NS, DEPTH, Market
+from paceline.sim.market import DEPTH, Market
 from paceline.sim.world import World
 
 
@@ -52,8 +52,9 @@ class Spot(Host):
 
     def _depth(self, call: Call) -> object:
         depth = call.params.limit(default=100, most=DEPTH)
-        sides = books.encoded_sides(self.listings.required(call.params), depth, call.now_ns)
-        return b'{"lastUpdateId":%d,"bids":%b,"asks":%b}' % (call.now_ns // BEAT_NS, *sides)
+        market = self.listings.required(call.params)
+        bids, asks = books.json_sides(market, books.padded_pair, depth, call.now_ns)
+        return {"lastUpdateId": market.update_id(call.now_ns), "bids": bids, "asks": asks}
 
 
 def _no_margin(call: Call) -> object:

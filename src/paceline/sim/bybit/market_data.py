@@ -1,13 +1,12 @@
 """Bybit's public data. Only the spot category has instruments."""
 
-import msgspec
-
 from paceline.sim import books, paging
 from paceline.sim.broker import MAX_QUANTITY
+from paceline.sim.bybit.depth import REST_STEP_BEATS
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.listings import Document, Listings, plain
-from paceline.sim.market import BEAT_NS, Market
+from paceline.sim.market import Market
 from paceline.sim.params import Params
 from paceline.sim.units import DAY, MILLISECOND, MINUTE, SECOND
 from paceline.sim.venue import Handler
@@ -77,9 +76,16 @@ class MarketData:
             self._listings.required(call.params),
             call.params.limit(default=1, most=1000),
         )
-        bids, asks = map(msgspec.Raw, books.encoded_sides(market, depth, call.now_ns))
-        beat, symbol = call.now_ns // BEAT_NS, self._listings.symbol(market)
-        return {"s": symbol, "b": bids, "a": asks, "ts": call.now_ms, "u": beat, "seq": beat}
+        bids, asks = books.json_sides(market, books.plain_pair, depth, call.now_ns)
+        return {
+            "s": self._listings.symbol(market),
+            "b": bids,
+            "a": asks,
+            "ts": call.now_ms,
+            "u": market.beat(call.now_ns) // REST_STEP_BEATS,
+            "seq": market.update_id(call.now_ns),
+            "cts": call.now_ms,
+        }
 
     def _candles(self, call: Call) -> object:
         """Newest first."""

@@ -1,17 +1,20 @@
 """Bybit's WebSockets: public and private topics, and order entry."""
 
 from collections import deque
+from functools import partial
 from typing import Any
 
 from paceline.sim import signing
+from paceline.sim.bybit import depth
 from paceline.sim.bybit.host import Bybit
 from paceline.sim.bybit.market_data import CATEGORIES
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
+from paceline.sim.feeds import DepthFeed, EachSecond, Feed
 from paceline.sim.gate import Charges
-from paceline.sim.market import BEAT_NS
+from paceline.sim.messages import Frame
 from paceline.sim.params import Params
-from paceline.sim.sockets import NORMAL_CLOSURE, Feed, Frame, Hangup, Socket, json_object, texts
+from paceline.sim.sockets import NORMAL_CLOSURE, Hangup, Socket, json_object, texts
 from paceline.sim.units import MILLISECOND, MINUTE
 from paceline.sim.venue import Venue
 
@@ -30,6 +33,10 @@ _REQUEST_IDS_KEPT = 1000
 
 def socket_for(venue: Venue, dial: Call) -> Socket | None:
     return BybitSocket(venue, dial) if isinstance(venue, Bybit) and dial.path in _KINDS else None
+
+
+def _no_handler(topic: str) -> Rejection:
+    return Rejection(10001, f"error:handler not found,topic:{topic}")
 
 
 class BybitSocket(Socket):
@@ -102,24 +109,33 @@ class BybitSocket(Socket):
             return
         if not self.fits(call, "ws_topic_chars", sum(map(len, {*self.topics, *topics}))):
             raise Rejection(10001, "args too long")
-        for topic, feed in [(topic, self._feed(topic)) for topic in topics]:
+        if held := next((topic for topic in topics if topic in self.topics), None):
+            raise Rejection(10001, f"error:already subscribed,topic:{held}")
+        for topic, feed in [(topic, self._feed(call, topic)) for topic in topics]:
             self.subscribe(topic, feed)
 
-    def _feed(self, topic: str) -> Feed | None:
+    def _feed(self, call: Call, topic: str) -> Feed | None:
+        if self.is_told_to_refuse(call, [topic]):
+            raise _no_handler(topic)
         if self._kind != "spot":
             return None
-        market = self._bybit.listings.get(topic.rpartition(".")[2])
+        name, _, symbol = topic.rpartition(".")
+        market = self._bybit.listings.get(symbol)
         if market is None:
             raise Rejection(10001, f"Invalid symbol :[{topic}]")
-        if not topic.startswith("tickers."):
+        if rules := depth.TOPICS.get(name):
+            return DepthFeed(market, rules, partial(depth.frame, topic), call.now_ns)
+        if name.startswith("orderbook") and name != "orderbook.full":
+            raise _no_handler(topic)
+        if name != "tickers":
             return None
 
         def ticker(now_ns: int) -> Frame:
-            stamps = {"ts": now_ns // MILLISECOND, "cs": now_ns // BEAT_NS}
+            stamps = {"ts": now_ns // MILLISECOND, "cs": market.update_id(now_ns)}
             data = self._bybit.data.last_day(market, now_ns)
             return Frame.of({"topic": topic, "type": "snapshot", **stamps, "data": data})
 
-        return ticker
+        return EachSecond(ticker)
 
     def _trade(self, call: Call, message: dict[str, Any], op: str, body: object) -> Frame:
         if request_id := message.get("reqId"):

@@ -8,7 +8,7 @@ from paceline.sim.binance import market_data as binance
 from paceline.sim.broker import MAX_NOTIONAL
 from paceline.sim.call import Call
 from paceline.sim.listings import Document, Listings, plain
-from paceline.sim.market import BEAT_NS, DEPTH, Market
+from paceline.sim.market import DEPTH, Market
 from paceline.sim.units import DAY, HOUR, MILLISECOND, MINUTE
 from paceline.sim.venue import Handler
 
@@ -43,9 +43,10 @@ class MarketData:
 
     def _depth(self, call: Call) -> object:
         depth = call.params.limit(default=100, most=DEPTH)
-        sides = books.encoded_sides(self._listings.required(call.params), depth, call.now_ns)
-        stamps = call.now_ns // BEAT_NS, call.now_ms
-        return b'{"lastUpdateId":%d,"timestamp":%d,"bids":%b,"asks":%b}' % (*stamps, *sides)
+        market = self._listings.required(call.params)
+        bids, asks = books.json_sides(market, books.plain_pair, depth, call.now_ns)
+        stamps = {"lastUpdateId": market.update_id(call.now_ns), "timestamp": call.now_ms}
+        return {**stamps, "bids": bids, "asks": asks}
 
     def _klines(self, call: Call) -> object:
         params, now_ns = call.params, call.now_ns

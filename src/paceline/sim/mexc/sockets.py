@@ -1,20 +1,17 @@
 """MEXC's WebSocket: JSON for requests and their replies, protobuf for data."""
 
 import re
-from functools import partial
 from typing import Any
 
 from paceline.sim.call import Call
 from paceline.sim.gate import Charges
-from paceline.sim.listings import plain
-from paceline.sim.market import BEAT_NS, Market
-from paceline.sim.mexc import protobuf
+from paceline.sim.messages import Frame
+from paceline.sim.mexc import feeds
 from paceline.sim.mexc.host import Mexc
-from paceline.sim.sockets import NORMAL_CLOSURE, POLICY_VIOLATION, Frame, Hangup, Socket, texts
-from paceline.sim.units import DAY, MILLISECOND, SECOND
+from paceline.sim.sockets import NORMAL_CLOSURE, POLICY_VIOLATION, Hangup, Socket, texts
+from paceline.sim.units import DAY, SECOND
 from paceline.sim.venue import Venue
 
-_BOOK_TICKER = re.compile(r"spot@public\.aggre\.bookTicker\.v3\.api\.pb@100?ms@(.+)")
 _PUBLIC_CHANNEL = re.compile(r"spot@public\.[\w.]+\.pb@.+")
 _IDLE_UNSUBSCRIBED_NS = 30 * SECOND
 _IDLE_NS = 60 * SECOND
@@ -71,24 +68,21 @@ class MexcSocket(Socket):
         taken: list[str] = []
         refused: list[str] = []
         for channel in channels:
-            markets = list(filter(None, map(self._listings.get, channel.split("@"))))
-            exists = markets and _PUBLIC_CHANNEL.fullmatch(channel)
-            if exists and self.fits(call, "ws_streams", len({*self.topics, channel})):
-                ticker = _BOOK_TICKER.fullmatch(channel)
-                self.subscribe(channel, ticker and partial(_top, channel, ticker[1], markets[0]))
-                taken.append(channel)
-            else:
-                refused.append(channel)
+            (taken if self._take(call, channel) else refused).append(channel)
         notes = [",".join(taken)] if taken else []
         if refused:
             notes.append(f"Not Subscribed successfully! [{','.join(refused)}].  Reason: Blocked! ")
         return notes
 
-
-def _top(channel: str, symbol: str, market: Market, now_ns: int) -> Frame:
-    bid, ask = market.top(now_ns)
-    fields = (*map(plain, (*bid, *ask)), str(now_ns // BEAT_NS))
-    body = protobuf.encoded(dict(enumerate(fields, start=1)))
-    return Frame(
-        "binary", protobuf.encoded({1: channel, 3: symbol, 6: now_ns // MILLISECOND, 315: body})
-    )
+    def _take(self, call: Call, channel: str) -> bool:
+        if channel in self.topics:
+            return True
+        symbol = next(filter(self._listings.get, channel.split("@")), None)
+        if not (symbol and _PUBLIC_CHANNEL.fullmatch(channel)):
+            return False
+        feed = feeds.public(channel, symbol, self._listings.named(symbol), call.now_ns)
+        if self.is_told_to_refuse(call, [channel]):
+            return False
+        if has_room := self.fits(call, "ws_streams", len(self.topics) + 1):
+            self.subscribe(channel, feed)
+        return has_room

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-import msgspec
-
 from paceline.sim import books, paging
 from paceline.sim.broker import MAX_NOTIONAL, MAX_QUANTITY
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.listings import Document, Listings, plain
 from paceline.sim.market import Market
+from paceline.sim.okx import depth
 from paceline.sim.params import Params
 from paceline.sim.units import DAY, HOUR, MILLISECOND, MINUTE, SECOND
 from paceline.sim.venue import Handler
@@ -34,8 +33,8 @@ class MarketData:
             "GET /api/v5/public/instruments": self.instruments,
             "GET /api/v5/market/ticker": self._one_ticker,
             "GET /api/v5/market/tickers": self._all_tickers,
-            "GET /api/v5/market/books": partial(self._book, 400, b',"0","1"]'),
-            "GET /api/v5/market/books-full": partial(self._book, 5000, b',"1"]'),
+            "GET /api/v5/market/books": partial(self._book, 400, depth.level),
+            "GET /api/v5/market/books-full": partial(self._book, 5000, depth.full_book_level),
             "GET /api/v5/market/candles": self._candles,
             "GET /api/v5/market/history-candles": self._candles,
         }
@@ -69,14 +68,11 @@ class MarketData:
     def _all_tickers(self, call: Call) -> object:
         return [self.ticker(m, call.now_ns) for m in self._listings] if is_spot(call.params) else []
 
-    def _book(self, most: int, order_count: bytes, call: Call) -> object:
-        market, depth = self._listings.required(call.params), call.params.integer("sz", 1)
-        if not 0 < depth <= most:
+    def _book(self, most: int, notation: books.Notation, call: Call) -> object:
+        market, levels = self._listings.required(call.params), call.params.integer("sz", 1)
+        if not 0 < levels <= most:
             raise Failure(Fault.INVALID, "sz")
-        bids, asks = (
-            msgspec.Raw(side.replace(b'"]', b'"' + order_count))
-            for side in books.encoded_sides(market, depth, call.now_ns)
-        )
+        bids, asks = books.json_sides(market, notation, levels, call.now_ns)
         return [{"asks": asks, "bids": bids, "ts": str(call.now_ms)}]
 
     def _candles(self, call: Call) -> object:

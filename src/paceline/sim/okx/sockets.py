@@ -1,15 +1,18 @@
 """OKX's WebSockets: subscriptions, login and order entry."""
 
+from functools import partial
 from typing import Any
 
 from paceline.sim import signing
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
+from paceline.sim.feeds import DepthFeed, EachSecond, Feed
 from paceline.sim.gate import Charges
-from paceline.sim.okx import limits
+from paceline.sim.messages import Frame
+from paceline.sim.okx import depth, limits
 from paceline.sim.okx.host import MAX_SKEW_MS, Okx
 from paceline.sim.params import Params
-from paceline.sim.sockets import Feed, Frame, Hangup, Socket, json_object
+from paceline.sim.sockets import Hangup, Socket, json_object
 from paceline.sim.units import SECOND
 from paceline.sim.venue import Venue
 
@@ -47,6 +50,10 @@ class OkxSocket(Socket):
         if now_ns >= self.spoke_ns + _IDLE_NS:
             raise Hangup(_IDLE, "No data received in 30s.")
         return []
+
+    def restart_notices(self, now_ns: int) -> list[Frame]:
+        warning = "The connection will soon be closed for a service upgrade. Please reconnect."
+        return [self._event("notice", {}, code="64008", msg=warning)]
 
     def on_message(self, call: Call, message: dict[str, Any]) -> list[Frame]:
         if call.body == b"ping":
@@ -92,18 +99,26 @@ class OkxSocket(Socket):
         topic = "/".join(f"{name}={arg[name]}" for name in sorted(arg))
         if "channel" not in arg or ("instId" in arg and not self._okx.listings.get(arg["instId"])):
             return self._error(call, message, Rejection(60018, f"{topic} doesn't exist."))
-        if op == "subscribe":
-            self.subscribe(topic, self._feed(arg))
-        else:
+        if op == "unsubscribe":
             self.topics.pop(topic, None)
+        elif arg["channel"] in depth.VIP_CHANNELS:
+            return self._error(call, message, Rejection(64003, "The fee tier is too low."))
+        elif self.is_told_to_refuse(call, [topic]):
+            return self._error(call, message, Rejection(60018, f"{topic} doesn't exist."))
+        else:
+            self.subscribe(topic, self._feed(arg, call.now_ns))
         return self._event(op, message, arg=arg)
 
-    def _feed(self, arg: Params) -> Feed | None:
+    def _feed(self, arg: Params, now_ns: int) -> Feed | None:
         market = self._okx.listings.get(arg.get("instId", ""))
-        if market is None or arg["channel"] != "tickers":
+        if market is None or not self.path.endswith("/public"):
+            return None
+        if rules := depth.CHANNELS.get(arg["channel"]):
+            return DepthFeed(market, rules, partial(depth.frame, arg), now_ns)
+        if arg["channel"] != "tickers":
             return None
         ticker = self._okx.data.ticker
-        return lambda now_ns: Frame.of({"arg": arg, "data": [ticker(market, now_ns)]})
+        return EachSecond(lambda at_ns: Frame.of({"arg": arg, "data": [ticker(market, at_ns)]}))
 
     def _trade(self, call: Call, message: dict[str, Any], op: str, args: list[object]) -> Frame:
         self._require_login()
