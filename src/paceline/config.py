@@ -63,9 +63,7 @@ class AlertSettings(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if (percent := self.usage_percent) <= 1:
-            raise ValueError(
-                f"usage_percent = {percent:g} is ambiguous: write 70 for 70%"
-            )
+            raise ValueError(f"usage_percent = {percent:g} is ambiguous: write 70 for 70%")
         _checked_url(self.webhook, "webhook")
 
     def __repr__(self) -> str:
@@ -125,6 +123,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+    except ConfigError:
+        raise
+    except ValueError:
+        raise ConfigError(
+            f"{path} holds a number that is too long. Is it the right file?"
+        ) from None
     except RecursionError:
         raise ConfigError(f"{path} is nested too deeply. Is it the right file?") from None
 

@@ -89,10 +89,11 @@ class _Connection:
     async def _send_request(self, message: Any, permit: FramePermit, call: Purpose | None) -> None:
         since = call.since if call else permit.parts.now()
         async with self._hooks.with_timeout(permit):
-            if not self._is_still_wanted(permit):
-                return permit.unsent()
-            is_stale = permit.parts.now() - since > _STALE
-            await self._send(self._signed_anew(message) if is_stale else message)
+            if self._is_still_wanted(permit):
+                is_stale = permit.parts.now() - since > _STALE
+                await self._send(self._signed_anew(message) if is_stale else message)
+            else:
+                permit.unsent()
 
     async def _send_unread(self, message: Any, call: Purpose) -> None:
         """Where we cannot read a venue's frames, a request costs one REST call."""
