@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench redis
+.PHONY: demo test lint bench redis prometheus
 
 demo: .venv/.all
 	$(BIN)/paceline demo
 
-test: .venv/.dev redis lint
+test: .venv/.dev redis prometheus lint
 	$(BIN)/pytest -q -n 4
 
 lint: .venv/.dev
@@ -19,7 +19,10 @@ bench: .venv/.dev redis
 	$(BIN)/python -m bench $(ONLY)
 
 redis:
-	@.ci/install-redis
+	@.ci/install-server redis-server redis
+
+prometheus:
+	@.ci/install-server prometheus prometheus
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.guard import sitecustomize as guard
 
-BENCHMARKS = ("admission", "startup", "through_ccxt", "fleet")
+BENCHMARKS = ("admission", "startup", "through_ccxt", "fleet", "status")
 
 chosen = sys.argv[1:] or BENCHMARKS
 if unknown := set(chosen) - set(BENCHMARKS):
@@ -24,6 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
             guard.LOG: str(escapes),
             "PACELINE_STATE": str(Path(folder, "state")),
             "PACELINE_CONFIG": str(config),
+            "PACELINE_WEBHOOK": "",
         }
     )
     for name in chosen:

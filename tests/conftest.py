@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from paceline.telemetry.reporter import REPORTER
 from tests.guard import sitecustomize as guard
 from tests.virtual import World
 
@@ -20,12 +21,14 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("PACELINE_STATE", str(tmp_path / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.delenv("PACELINE_CONFIG", raising=False)
+    for variable in ("PACELINE_CONFIG", "PACELINE_BOT", "PACELINE_WEBHOOK"):
+        monkeypatch.delenv(variable, raising=False)
     # The tests themselves may run in a container.
     monkeypatch.setattr("paceline.governor.governor.warn_if_private", lambda path: None)
     monkeypatch.chdir(tmp_path)
     yield
     World.end_all()
+    REPORTER.see_off()  # Or its alerts would be logged during a later test.
     # A budget file is megabytes, and a run makes hundreds.
     for budget in tmp_path.rglob("budget*"):
         budget.unlink()

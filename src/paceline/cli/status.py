@@ -31,27 +31,24 @@ def status(
     if as_json:
         sys.stdout.buffer.write(msgspec.json.encode(found) + b"\n")
         return
-    from rich.console import Console
+    from paceline.cli.status_view import open_console, render
 
-    from paceline.cli.status_view import render
-
-    Console().print(render(found, None if everything else STATUS_LINES))
+    open_console().print(render(found, None if everything else STATUS_LINES))
 
 
 def top(
     interval: Annotated[float, typer.Option(help="Seconds between updates.")] = 1,
 ) -> None:
     """Show the shared budget live, until Ctrl-C."""
-    from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    from paceline.cli.status_view import render
+    from paceline.cli.status_view import open_console, render
     from paceline.governor import Governor
 
     if not 0.1 <= interval <= 3600:
         raise ConfigError(f"--interval must be from 0.1 to 3600 seconds, not {interval:g}.")
-    console = Console()
+    console = open_console()
     if not console.is_interactive:
         raise ConfigError("`paceline top` needs a terminal. Use `paceline status` in a script.")
     telemetry = Governor().telemetry

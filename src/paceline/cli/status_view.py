@@ -1,5 +1,7 @@
 """A `Status` as tables that fit 80 columns. Every name goes in as `Text`, and so is no markup."""
 
+import io
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
@@ -30,6 +32,12 @@ _SPENDING_COLUMNS: Final = {
     "UNSENT": 6,
     "429s": 4,
 }
+
+
+def open_console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a character of a name.
+    return Console()
 
 
 def render(status: Status, lines: int | None) -> RenderableType:
@@ -69,7 +77,7 @@ def _title(status: Status, environments: set[str]) -> Text:
 
 def _notices(status: Status) -> Iterator[Text]:
     for pause in status.pauses:
-        what = "" if pause.limit == "ip" else f" {pause.limit} {pause.counter}".rstrip()
+        what = "" if pause.limit == "ip" else f" {_brief(pause.limit)} {pause.counter}".rstrip()
         yield _line(
             f"{'BANNED' if pause.is_ban else 'PAUSED'}  {duration(pause.left_s)} left, after "
             f"{cause(pause.status, pause.code)}: {place(pause.venue, pause.environment)}{what}",
@@ -114,7 +122,7 @@ class _View:
         table = _table("LIMIT", len(counters), len(self._status.counters), _LIMIT_COLUMNS)
         for counter in counters:
             owner = "" if counter.owner == "shared" else f"@{counter.owner[:8]}"
-            names = (self._place(counter.venue, counter.environment), counter.limit, owner)
+            names = (self._place(counter.venue, counter.environment), _brief(counter.limit), owner)
             name = _line("cut " if _is_cut(counter) else "", "yellow")
             table.add_row(
                 Text.assemble(name, _line(" ".join(filter(None, (*names, counter.counter))))),
@@ -187,10 +195,10 @@ def _bot_label(bot: BotStatus, has_namesake: bool) -> Text:
 def _spending_table(title: str, rows: Sequence[tuple[Text, Spending]], most: int) -> Table:
     table = _table(title, most, len(rows), _SPENDING_COLUMNS)
     for label, spending in rows[:most]:
-        largest = next(iter(spending.shares.items()), None)
+        limit, share = next(iter(spending.shares.items()), ("", 0))
         table.add_row(
             label,
-            _line(f"{_percent(largest[1]):>4} {largest[0].partition(' ')[2]}" if largest else ""),
+            _line(f"{_percent(share):>4} {_brief(limit.partition(' ')[2])}" if limit else ""),
             _short(spending.calls),
             _time(spending.queued_ms),
             _time(spending.reply_ms),
@@ -209,6 +217,11 @@ def _table(title: str, shown: int, total: int, columns: dict[str, int]) -> Table
             name, no_wrap=True, width=abs(width), justify="left" if width < 0 else "right"
         )
     return table
+
+
+def _brief(limit: str) -> str:
+    """A limit that is named for its endpoint goes by the end of the path."""
+    return limit.rpartition("/")[2]
 
 
 def _is_cut(counter: CounterStatus) -> bool:

@@ -35,7 +35,11 @@ class Fleet:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="paceline-demo-")))
         config = folder / "paceline.toml"
         config.touch()
-        self._env = {"PACELINE_STATE": str(folder / "state"), "PACELINE_CONFIG": str(config)}
+        self._env = {
+            "PACELINE_STATE": str(folder / "state"),
+            "PACELINE_CONFIG": str(config),
+            "PACELINE_WEBHOOK": "",  # A demo must page nobody.
+        }
 
     def spawn(self, bots: int, *, spares: int = 0) -> None:
         """Start the processes, and wait until they have imported ccxt, which is heavy."""

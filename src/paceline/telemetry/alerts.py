@@ -87,7 +87,8 @@ class Alerts:
             return alert.text if self._claim(key, alert.quiet_ns) else None
         # Each sighting claims the next span of time too, so only the first finds its own span free.
         span = self._clock.wall_ns() // alert.lasting_ns
-        self._claim(f"{key}@{span + 1}", 2 * alert.lasting_ns)
+        if not self._claim(f"{key}@{span + 1}", 2 * alert.lasting_ns):
+            return None  # It has been sighted in this span already.
         is_new = self._claim(f"{key}@{span}", alert.lasting_ns)
         is_due = self._claim(f"{key}@reminder", REMINDER)
         if (is_new or is_due) and self._claim(key, alert.quiet_ns):

@@ -7,7 +7,7 @@ import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from paceline.clock import Clock
@@ -31,6 +31,10 @@ class Board:
 
     def claim(self, name: str, lifetime_ns: int) -> bool:
         with _or_unreachable():
+            # Most tries are in vain, and those need neither the lock nor the other claims.
+            with suppress(FileNotFoundError):
+                if _path(self._claims, name).stat().st_mtime_ns > self._wall_ns():
+                    return False
             self._claims.mkdir(mode=0o700, exist_ok=True)
             lock = os.open(self._claims, os.O_RDONLY)
             try:
@@ -45,7 +49,7 @@ class Board:
 
     def _write(self, folder: Path, name: str, content: bytes, lifetime_ns: int) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
-        path = folder / hashlib.sha256(name.encode()).hexdigest()[:32]
+        path = _path(folder, name)
         draft = path.with_suffix(".new")
         draft.write_bytes(content)
         expires = self._wall_ns() + lifetime_ns
@@ -62,6 +66,10 @@ class Board:
                     path.unlink()
             except FileNotFoundError:  # Another process has cleared it away.
                 continue
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 @contextmanager
