@@ -82,9 +82,10 @@ def test_hundreds_of_counters_fit_a_small_screen_with_the_pressing_ones_shown():
     assert len(lines) <= 24
     text = "\n".join(lines)
     assert f"of {len(found.counters)})" in text
-    assert "okx order HOT" in text
+    assert "okx order hot" in text
     assert "binance weight" in text
     assert "a-hog" in text
+    assert " 83% order" in next(line for line in lines if line.startswith("order"))
     assert len(screen(found, None)) > 330
 
 

@@ -103,8 +103,8 @@ class _Row(NamedTuple):
 
 class _Room(NamedTuple):
     period_ns: int
-    #: Of all the limit's counters that are in use.
-    capacity: int
+    #: For a limit with several counters: the usage of them all at which the fullest is full.
+    capacity: float
 
 
 def status_of(
@@ -131,14 +131,14 @@ def status_of(
 
 
 def _rooms(limits: Mapping[Limit, list[Gauge]]) -> dict[tuple[str, str, str], _Room]:
-    rooms: dict[tuple[str, str, str], _Room] = {}
+    of_all_owners: dict[tuple[str, str, str], list[Gauge]] = {}
     for limit, gauges in limits.items():
-        key = limit.venue, limit.environment, limit.limit
-        capacity = sum(gauge.capacity for gauge in gauges if gauge.peak)
-        if capacity and gauges[0].window != Window.CAP:
-            others = rooms[key].capacity if key in rooms else 0
-            rooms[key] = _Room(gauges[0].period_ns, others + capacity)
-    return rooms
+        of_all_owners.setdefault((limit.venue, limit.environment, limit.limit), []).extend(gauges)
+    return {
+        key: _Room(gauges[0].period_ns, sum(gauge.peak for gauge in gauges) / fullest)
+        for key, gauges in of_all_owners.items()
+        if gauges[0].window != Window.CAP and (fullest := max(g.peak / g.capacity for g in gauges))
+    }
 
 
 def _shares(
