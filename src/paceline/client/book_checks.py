@@ -28,12 +28,12 @@ async def check_silent_books(keepers: Collection[Keeper], shared: Shared) -> Non
         silent = [keeper for keeper in keepers if _is_silent(keeper, silent_since_ns)]
         timeout = max_age_s * _PERMIT_WAIT
         if len(silent) <= MOST_SINGLE_CHECKS:
-            await asyncio.gather(*[_check_depth(keeper, shared, timeout) for keeper in silent])
+            checks = [_check_depth(keeper, shared, timeout) for keeper in silent]
         else:
             # A book can freeze beneath an unchanging top, so they also take turns in depth.
             oldest = min(silent, key=lambda keeper: keeper.examined_ns)
-            await _check_depth(oldest, shared, timeout)
-            await _check_tops(keepers, shared, timeout)
+            checks = [_check_depth(oldest, shared, timeout), _check_tops(keepers, shared, timeout)]
+        await asyncio.gather(*checks)
 
 
 def _is_silent(keeper: Keeper, since_ns: float) -> bool:

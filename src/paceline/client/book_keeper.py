@@ -158,7 +158,7 @@ class Keeper:
                 if subscribe:
                     await self.feed.subscribe(self.topic)
                     subscribe = False
-                    if self.book.reason is NoPrice.DISCONNECTED:
+                    if self.book.reason in (NoPrice.DISCONNECTED, NoPrice.REFUSED):
                         self._discard(NoPrice.SYNCING, "")
                 if shared.wire.fetches_snapshots:
                     await self._load_snapshot()

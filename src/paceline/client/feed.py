@@ -1,7 +1,7 @@
 """Topics multiplexed on one connection, with every acknowledgement checked."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from typing import Final, Protocol
@@ -80,7 +80,7 @@ class Feed:
         if isinstance(notice, Farewell):
             self.connection.drop(notice.reason)
         elif notice is None:
-            for subscriber in [*self.subscribers.values()]:
+            for subscriber in self._each_subscriber():
                 subscriber.on_stray(frame)
         elif self._request:
             self._request.hear(notice)
@@ -88,8 +88,12 @@ class Feed:
     def _lose(self, reason: str) -> None:
         self._held.clear()
         self._asked.clear()
-        for subscriber in [*self.subscribers.values()]:
+        for subscriber in self._each_subscriber():
             subscriber.on_disconnect(reason)
+
+    def _each_subscriber(self) -> Iterator[Subscriber]:
+        """What one of them is told may make another leave."""
+        return filter(None, map(self.subscribers.get, [*self.subscribers]))
 
     async def _serve(self) -> None:
         """One request at a time, since not every venue says which one it is answering."""
