@@ -25,17 +25,36 @@ from paceline.errors import (
 )
 
 if TYPE_CHECKING:
+    from paceline.client.api import Client
     from paceline.client.books import Books, NoBook
+    from paceline.client.credentials import Credentials
     from paceline.governor import Governor, Hold, Permit, Stream, Verdict, lane
     from paceline.market.book import Book, NoPrice
+    from paceline.market.instrument import Instrument, InvalidOrder
+    from paceline.net.http import NoAnswer
+    from paceline.orders.errors import NeverArrived, OutcomeUnknown, Rejected, Throttled
+    from paceline.orders.model import Fill, Order
+    from paceline.orders.states import State
     from paceline.telemetry.exporter import MetricsServer
 else:
     #: Of the names that are not the governor's.
     _HOMES = {
         "Book": "market.book",
         "Books": "client.books",
+        "Client": "client.api",
+        "Credentials": "client.credentials",
+        "Fill": "orders.model",
+        "Instrument": "market.instrument",
+        "InvalidOrder": "market.instrument",
+        "NeverArrived": "orders.errors",
+        "NoAnswer": "net.http",
         "NoBook": "client.books",
         "NoPrice": "market.book",
+        "Order": "orders.model",
+        "OutcomeUnknown": "orders.errors",
+        "Rejected": "orders.errors",
+        "State": "orders.states",
+        "Throttled": "orders.errors",
     }
 
     def __getattr__(name):
@@ -56,19 +75,31 @@ else:
 __all__ = [
     "Book",
     "Books",
+    "Client",
     "ConfigError",
     "CostTooLarge",
+    "Credentials",
+    "Fill",
     "GaveUp",
     "Governor",
     "Hold",
+    "Instrument",
+    "InvalidOrder",
     "MissingExtra",
+    "NeverArrived",
+    "NoAnswer",
     "NoBook",
     "NoPrice",
+    "Order",
+    "OutcomeUnknown",
     "PacelineError",
     "Permit",
     "Refused",
+    "Rejected",
+    "State",
     "StateError",
     "Stream",
+    "Throttled",
     "Verdict",
     "Withdrawn",
     "govern",

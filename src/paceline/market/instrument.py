@@ -62,11 +62,11 @@ class Instrument(Struct, frozen=True, kw_only=True):
         """Raise `InvalidOrder` unless the filters pass. A market order has no *price*."""
         self.check_side(side)
         most = (price is None and self.max_market_amount) or self.max_amount
-        self._check_multiple("amount", amount, "step", self.step)
         self._check_range("amount", amount, self.min_amount or self.step, most)
+        self._check_multiple("amount", amount, "step", self.step)
         if price is not None:
-            self._check_multiple("price", price, "tick", self.tick)
             self._check_range("price", price, self.min_price or self.tick, self.max_price)
+            self._check_multiple("price", price, "tick", self.tick)
             self.check_notional(EXACT.multiply(amount, price))
 
     def check_side(self, side: str) -> None:
@@ -139,10 +139,14 @@ def split_symbol(symbol: str) -> tuple[str, str]:
     return parts[0], parts[1]
 
 
+def exactly(value: Number) -> Decimal:
+    """A float is read to 15 digits, which drops its binary tail."""
+    return Decimal(f"{value:.15g}" if isinstance(value, float) else value)
+
+
 def as_decimal(value: Number, what: str) -> Decimal:
-    """A positive number. A float is read to 15 digits, which drops its binary tail."""
     try:
-        number = Decimal(f"{value:.15g}" if isinstance(value, float) else value)
+        number = exactly(value)
     except (InvalidOperation, TypeError, ValueError):
         number = ZERO
     is_sane = number.is_finite() and number > 0 and -30 < number.adjusted() < 30

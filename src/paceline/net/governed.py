@@ -30,6 +30,9 @@ class Wire(NamedTuple):
     body: bytes = b""
 
 
+Signer = Callable[[Permit], Wire]
+
+
 class Answer(NamedTuple):
     reply: Reply
     verdict: Verdict
@@ -51,7 +54,7 @@ async def send(
     method: str,
     path: str,
     params: Any,
-    sign: Callable[[Permit], Wire] | None = None,
+    sign: Signer | None = None,
     *,
     lane: str | None = None,
     timeout: float | None = None,
@@ -63,21 +66,41 @@ async def send(
     *params* go in the query. With *retry*, a failed read is tried again, and so is a write that
     the venue refused: never one that may have been done.
     """
-    governor, transport, venue, base_url, sender = route
-    request = (venue, method, path, params, None, lane, timeout, base_url, sender)
-    if retry:
-        permits = governor.retry(request, MAX_ATTEMPTS, NoAnswer)
-    else:
-        permits = iter([governor.issue(Permit, *request)])
-    for permit in permits:
-        async with permit:
-            try:
-                wire = sign(permit) if sign else Wire(with_query(path, params), {})
-            except BaseException:
-                permit.unsent()
-                raise
-            reply = await transport.send(method, base_url + wire.target, wire.headers, wire.body)
-            permit.observe(*reply)
+    sign = sign or (lambda _: Wire(with_query(path, params), {}))
+    if not retry:
+        once = permit(route, method, path, params, lane=lane, timeout=timeout)
+        return await send_once(route, method, once, sign)
+    request = (route.venue, method, path, params, None, lane, timeout, route.base_url, route.sender)
+    for attempt in route.governor.retry(request, MAX_ATTEMPTS, NoAnswer):
+        async with attempt:
+            answer = await _sign_and_send(route, method, attempt, sign)
+    return answer
+
+
+def permit(
+    route: Route, method: str, path: str, params: Any, *, lane: str | None, timeout: float | None
+) -> Permit:
+    """For `send_once`, by a caller that may want to withdraw the request while it waits."""
+    governor, _, venue, base_url, sender = route
+    return governor.issue(
+        Permit, venue, method, path, params, None, lane, timeout, base_url, sender
+    )
+
+
+async def send_once(route: Route, method: str, permit: Permit, sign: Signer) -> Answer:
+    async with permit:
+        answer = await _sign_and_send(route, method, permit, sign)
+    return answer  # noqa: RET504  (mypy takes the block for one that may swallow errors)
+
+
+async def _sign_and_send(route: Route, method: str, permit: Permit, sign: Signer) -> Answer:
+    try:
+        target, headers, body = sign(permit)
+    except BaseException:
+        permit.unsent()
+        raise
+    reply = await route.transport.send(method, route.base_url + target, headers, body)
+    permit.observe(*reply)
     assert permit.verdict
     return Answer(reply, permit.verdict)
 

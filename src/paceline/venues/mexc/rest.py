@@ -1,0 +1,81 @@
+"""MEXC's REST calls."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import ClassVar, Final
+
+import msgspec
+from msgspec.structs import replace
+
+from paceline.client.data import FeeRates, Ticker
+from paceline.client.dialect import Acks, Call, Failure, Fields, Json, Page, number, public
+from paceline.market.instrument import Instrument, InvalidOrder
+from paceline.orders.model import Order, Terms
+from paceline.venues.form_style import FormDialect
+
+_TYPES: Final = {
+    "gtc": "LIMIT",
+    "ioc": "IMMEDIATE_OR_CANCEL",
+    "fok": "FILL_OR_KILL",
+    "post_only": "LIMIT_MAKER",
+}
+_SIDES: Final = {"1": ("buy", "sell"), "2": ("buy",), "3": ("sell",)}
+
+
+class Mexc(FormDialect):
+    name = "mexc"
+    key_header = "X-MEXC-APIKEY"
+    headers: ClassVar = {"Content-Type": "application/json"}
+    client_id = re.compile(r"[a-zA-Z0-9_-]{1,32}")
+    max_batch = 20
+    linger_s = 0.05
+    max_fills = 100
+    lists_all_orders = False
+    clock_codes = frozenset({"700003", "10073"})
+    unclear_codes = frozenset({"500", "503", "504"})
+
+    def instruments(self) -> Call[list[Instrument]]:
+        return public("/api/v3/exchangeInfo", {}, lambda r: [*map(_instrument, r["symbols"])])
+
+    def tickers(self, pairs: Sequence[Instrument]) -> Call[Page[Ticker]]:
+        params = {"symbol": pairs[0].venue_symbol} if len(pairs) == 1 else {}
+        return public("/api/v3/ticker/24hr", params, self.read_tickers)
+
+    def fee_rates(self, pair: Instrument) -> Call[FeeRates]:
+        def read(reply: Json) -> FeeRates:
+            rates = reply["data"]
+            return FeeRates(number(rates["makerCommission"]), number(rates["takerCommission"]))
+
+        return Call("GET", "/api/v3/tradeFee", {"symbol": pair.venue_symbol}, read)
+
+    def order_fields(self, pair: Instrument, terms: Terms) -> Fields:
+        if terms.price is None and (terms.side == "buy") != (terms.amount is None):
+            raise InvalidOrder("mexc sizes a market buy by quote_amount, and a sell by amount.")
+        kind = _TYPES[terms.time_in_force] if terms.price else "MARKET"
+        return self.common_fields(pair, terms) | {"type": kind}
+
+    def place_batch(self, batch: list[Fields]) -> Call[Acks]:
+        params = {"batchOrders": msgspec.json.encode(batch).decode()}
+        return Call("POST", "/api/v3/batchOrders", params, lambda r: [*map(self._item, r)])
+
+    def _item(self, row: Json) -> Order | Failure:
+        client_id = row.get("newClientOrderId") or ""
+        if failure := self.failure(row):
+            return failure._replace(client_id=client_id)
+        return replace(self.order(row), client_id=client_id)
+
+
+def _instrument(row: Json) -> Instrument:
+    is_trading = row["status"] in ("1", "ENABLED") and row["isSpotTradingAllowed"]
+    return Instrument(
+        base=row["baseAsset"],
+        quote=row["quoteAsset"],
+        venue_symbol=row["symbol"],
+        tick=Decimal(1).scaleb(-int(row["quotePrecision"])),
+        step=Decimal(1).scaleb(-int(row["baseAssetPrecision"])),
+        min_amount=number(row.get("baseSizePrecision")),
+        min_notional=number(row.get("quoteAmountPrecision")),
+        max_notional=number(row.get("maxQuoteAmount")),
+        sides=_SIDES.get(str(row.get("tradeSideType", 1)), ()) if is_trading else (),
+    )
