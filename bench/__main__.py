@@ -8,7 +8,10 @@ from pathlib import Path
 
 from tests.guard import sitecustomize as guard
 
-BENCHMARKS = ("admission", "startup", "through_ccxt", "fleet", "status")
+BENCHMARKS = (
+    *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status"),
+    *("fleet", "venues"),
+)
 
 chosen = sys.argv[1:] or BENCHMARKS
 if unknown := set(chosen) - set(BENCHMARKS):
