@@ -2,8 +2,8 @@
 
     python -m bench.venues [--ways library proxy mixed redis] [--links clean jitter]
 
-Each way has its own simulator, and the ways of one link run side by side. One whole minute is
-measured. Redis is then killed, comes back empty, and is watched until data flows again.
+Each way has its own simulator, and the ways of one link run side by side. Two whole minutes
+are measured. Redis is then killed, comes back empty, and is watched until data flows again.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from tests.redis_server import RedisServer
 WAYS = {"library": 0, "proxy": 4, "mixed": 2, "redis": 0}
 LINKS = {"clean": "0-0", "jitter": "5-400"}
 HOSTS = 3
+MEASURED_S = 120
 WARM_UP_S, LEAD_IN_S, OUTAGE_S, AFTERMATH_S = 15, 12, 5, 80
 TERMS = {name: Rulebook(Config()).venue(name).terms(m.limit) for name, m in MARKETS.items()}
 ROOT = str(Path(__file__).parents[1])
@@ -90,10 +91,13 @@ class Run:
         for venue, terms in TERMS.items():
             charged = Counter()
             for arrival in arrivals:
-                if arrival["venue"] == venue and -60 <= arrival["time_ns"] / 1e9 - minute_ends < 0:
+                if (
+                    arrival["venue"] == venue
+                    and 0 < minute_ends - arrival["time_ns"] / 1e9 <= MEASURED_S
+                ):
                     charged.update(arrival["charges"])
             # The simulator has its own names for its counters. The one that binds has the most.
-            budget = terms.ceilings[Lane.MARKET] * 60e9 / terms.period_ns
+            budget = terms.ceilings[Lane.MARKET] * MEASURED_S * 1e9 / terms.period_ns
             cells.append(f"{100 * max(charged.values(), default=0) / budget:.1f}%")
         line = "| " + " | ".join(map(str, cells)) + " |"
         return f"{line} {aftermath(arrivals, killed_at)}" if self.redis else line
@@ -124,7 +128,7 @@ def run_link(link, ways):
     with ExitStack() as cleanup:
         runs = [Run(way, link, cleanup) for way in ways]
         start = time.time() + WARM_UP_S
-        minute_ends = 60 * ((start + LEAD_IN_S) // 60 + 2)
+        minute_ends = 60 * ((start + LEAD_IN_S) // 60 + 1) + MEASURED_S
         for run in runs:
             run.begin(start, minute_ends)
         wait_until(minute_ends + 3, runs)
