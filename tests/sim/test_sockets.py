@@ -1,38 +1,20 @@
 """WebSocket limits and protocols, on virtual time and then on a real connection."""
 
-import base64
-
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from paceline.sim import Frame, Script, Socket
 from tests.sim.orders import BYBIT_BUY, OKX_BUY, ORDERS, last, place
-from tests.simulated import VirtualVenue, digest, simulator
+from tests.sim.private import bybit_login, okx_login, signed_params
+from tests.sim.streams import ask
+from tests.simulated import VirtualVenue, simulator
 
 TICKER = "spot@public.aggre.bookTicker.v3.api.pb@100ms@{}USDT"
 
 
-def ask(socket, **message):
-    return socket.receive(Frame.of(message))[0].json()
-
-
 def binance_order(world, socket, venue="binance"):
-    params = ORDERS[venue][1] | {"apiKey": "testkey", "timestamp": world.now_ms}
-    signature = digest("&".join(f"{name}={params[name]}" for name in sorted(params))).hex()
-    return ask(socket, id=7, method="order.place", params=params | {"signature": signature})
-
-
-def okx_login(world, secret="testsecret"):
-    stamp = str(world.now_ms // 1000)
-    sign = base64.b64encode(digest(f"{stamp}GET/users/self/verify", secret)).decode()
-    args = {"apiKey": "k", "passphrase": "p", "timestamp": stamp, "sign": sign}
-    return Frame.of({"op": "login", "args": [args]})
-
-
-def bybit_login(world, socket):
-    expires = world.now_ms + 1000
-    return ask(socket, op="auth", args=["k", expires, digest(f"GET/realtime{expires}").hex()])
+    return ask(socket, id=7, method="order.place", params=signed_params(world, ORDERS[venue][1]))
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,16 @@ class SimulatorProcess(Child):
     def calm(self) -> None:
         self._control("POST", "calm")
 
+    def set_chaos(self, **shares: float) -> None:
+        self._control("POST", "chaos", shares)
+
+    def add_key(self, api_key: str, public_key_pem: str) -> None:
+        self._control("POST", "key", {"api_key": api_key, "public_key": public_key_pem})
+
+    def orders(self, venue: str, account: str = "main") -> list[dict[str, Any]]:
+        query = urlencode({"venue": venue, "account": account})
+        return list(self._control("GET", f"orders?{query}"))
+
     def book(self, symbol: str, **details: int) -> dict[str, Any]:
         return dict(self._control("GET", f"book?{urlencode({'symbol': symbol, **details})}"))
 

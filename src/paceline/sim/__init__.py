@@ -14,7 +14,7 @@ The core does no I/O and reads no clock of its own, so it runs on virtual time:
 `paceline.sim.server` does just that over HTTP. `dial` opens a WebSocket in the same way.
 """
 
-from paceline.sim.faults import Disturbance
+from paceline.sim.faults import Chaos, Disturbance
 from paceline.sim.messages import Arrival, Frame, Reply, Request
 from paceline.sim.script import Script
 from paceline.sim.settings import BadSetting, Settings
@@ -24,6 +24,7 @@ from paceline.sim.sockets import Socket
 __all__ = [
     "Arrival",
     "BadSetting",
+    "Chaos",
     "Disturbance",
     "Frame",
     "Reply",

@@ -1,13 +1,15 @@
-"""Orders, matching and balances for one account, in no venue's wire format."""
+"""Matching and balances for one account, in no venue's wire format."""
 
 from abc import ABC, abstractmethod
 from collections import Counter, OrderedDict, deque
+from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import Enum, auto
+from weakref import WeakSet
 
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.market import BEAT_NS, Level, Market
+from paceline.sim.orders import Change, Execution, Order, OrderEvent, State, Trade
 from paceline.sim.world import World
 
 FEE = Decimal("0.001")
@@ -16,22 +18,6 @@ OPENING_VALUE = 1_000_000
 
 _ZERO = Decimal(0)
 _MAX_BEATS_SEARCHED = 240
-
-
-class Execution(Enum):
-    """What becomes of the part of an order that cannot trade at once."""
-
-    REST = auto()
-    EXPIRE = auto()
-    ALL_OR_NOTHING = auto()
-    MAKER_ONLY = auto()
-
-
-class State(Enum):
-    OPEN = auto()
-    FILLED = auto()
-    CANCELED = auto()
-    EXPIRED = auto()
 
 
 @dataclass
@@ -44,72 +30,11 @@ class Balance:
         return self.free + self.locked
 
 
-@dataclass(eq=False)
-class Order:
-    """An order without a `price` is a market order."""
+class Inbox:
+    """The events of one account that one subscriber has yet to be sent."""
 
-    id: int
-    client_id: str
-    named: bool
-    """Whether the client chose `client_id`."""
-    market: Market
-    buying: bool
-    quantity: Decimal
-    price: Decimal | None
-    execution: Execution
-    placed_ns: int
-    updated_ns: int
-    value_asked: Decimal | None = None
-    """The size of a market order that gave it in the quote asset."""
-    reduce_only: bool = False
-    state: State = State.OPEN
-    filled: Decimal = _ZERO
-    filled_value: Decimal = _ZERO
-    fee: Decimal = _ZERO
-
-    @property
-    def time_ns(self) -> int:
-        return self.placed_ns
-
-    @property
-    def given_id(self) -> str:
-        return self.client_id if self.named else ""
-
-    @property
-    def average_price(self) -> Decimal:
-        return self.filled_value / self.filled if self.filled else _ZERO
-
-    @property
-    def remaining(self) -> Decimal:
-        return self.quantity - self.filled
-
-    @property
-    def pays(self) -> str:
-        return self.market.instrument.quote if self.buying else self.market.instrument.base
-
-    @property
-    def receives(self) -> str:
-        return self.market.instrument.base if self.buying else self.market.instrument.quote
-
-    def cost(self, price: Decimal, size: Decimal) -> Decimal:
-        return price * size if self.buying else size
-
-    def accepts(self, price: Decimal) -> bool:
-        return self.price is None or (price <= self.price if self.buying else price >= self.price)
-
-    def is_crossing_maker(self) -> bool:
-        return self.execution is Execution.MAKER_ONLY and bool(_matches(self))
-
-
-@dataclass(frozen=True)
-class Trade:
-    id: int
-    order: Order
-    price: Decimal
-    size: Decimal
-    fee: Decimal
-    maker: bool
-    time_ns: int
+    def __init__(self) -> None:
+        self.events: list[OrderEvent] = []
 
 
 class Account(ABC):
@@ -120,6 +45,8 @@ class Account(ABC):
         self.open_counts: Counter[Market] = Counter()
         self.closed: OrderedDict[int, Order] = OrderedDict()
         self.trades: deque[Trade] = deque(maxlen=ORDERS_KEPT)
+        self.inboxes: WeakSet[Inbox] = WeakSet()
+        self._world = world
         self._ids = world.ids
         self._open_by_id: dict[int, Order] = {}
         self._latest_by_client_id: OrderedDict[str, Order] = OrderedDict()
@@ -146,26 +73,31 @@ class Account(ABC):
         return self.open.get(client_id) or self._latest_by_client_id.get(client_id)
 
     def place(self, order: Order) -> list[Trade]:
-        matches = _matches(order)
+        matches = order.matches(order.placed_ns)
         worst_case = matches if order.price is None else [Level(order.price, order.quantity)]
         if not self._can_afford(order, worst_case):
             raise Failure(Fault.NO_FUNDS)
+        self._announce(Change.PLACED, order)
+        return self._execute(order, matches, order.placed_ns)
 
-        maker_only = order.execution is Execution.MAKER_ONLY
-        complete = sum(size for _, size in matches) == order.quantity and not maker_only
-        rests = not matches if maker_only else order.execution is Execution.REST and not complete
-        if maker_only or (order.execution is Execution.ALL_OR_NOTHING and not complete):
-            matches = []
-        trades = [self._trade(order, level, order.placed_ns, maker=False) for level in matches]
-        if rests:
+    def amend(self, order: Order, wanted: Order, reference: str) -> None:
+        """Give a resting order the price, quantity and client id of *wanted*."""
+        assert wanted.price is not None
+        self._take_off_book(order)
+        if not self._can_afford(wanted, [Level(wanted.price, wanted.remaining)]):
             self._put_on_book(order)
-        else:
-            self._close(order, State.FILLED if complete else State.EXPIRED, order.placed_ns)
-        return trades
+            raise Failure(Fault.NO_FUNDS)
+        # An order that keeps its price keeps its place, and so takes nothing from the book.
+        matches = [] if wanted.price == order.price else wanted.matches(wanted.updated_ns)
+        order.price, order.quantity = wanted.price, wanted.quantity
+        order.client_id, order.updated_ns = wanted.client_id, wanted.updated_ns
+        self._announce(Change.AMENDED, order, reference=reference)
+        self._execute(order, matches, order.updated_ns)
 
-    def cancel(self, order: Order, now_ns: int) -> None:
+    def cancel(self, order: Order, now_ns: int, reference: str = "") -> None:
         self._take_off_book(order)
         self._close(order, State.CANCELED, now_ns)
+        self._announce(Change.CANCELED, order, reference=reference)
 
     def catch_up(self, now_ns: int) -> None:
         """Fill the resting orders that the price has reached since the last call."""
@@ -176,15 +108,38 @@ class Account(ABC):
         for beat in reversed(range(self._beat, since, -stride)):
             self._fill_crossed(beat)
 
+    def _execute(self, order: Order, matches: list[Level], now_ns: int) -> list[Trade]:
+        maker_only = order.execution is Execution.MAKER_ONLY
+        complete = sum(size for _, size in matches) == order.remaining and not maker_only
+        rests = not matches if maker_only else order.execution is Execution.REST and not complete
+        if maker_only or (order.execution is Execution.ALL_OR_NOTHING and not complete):
+            matches = []
+        trades = [self._trade(order, level, now_ns, maker=False) for level in matches]
+        if rests:
+            self._put_on_book(order)
+        elif not complete:
+            self._expire(order, now_ns)
+        return trades
+
     def _fill_crossed(self, beat: int) -> None:
         now_ns = beat * BEAT_NS
         prices = {market: market.best_prices(now_ns) for market in +self.open_counts}
         for order in [o for o in self.open.values() if o.accepts(prices[o.market][o.buying])]:
             assert order.price is not None
             self._take_off_book(order)
-            if size := self._fillable(order):
+            if size := min(self._fillable(order), self._offered(order, now_ns)):
                 self._trade(order, Level(order.price, size), now_ns, maker=True)
-            self._close(order, State.EXPIRED if order.remaining else State.FILLED, now_ns)
+            if self._fillable(order):
+                self._put_on_book(order)
+            elif order.remaining:
+                self._expire(order, now_ns)
+
+    def _offered(self, order: Order, now_ns: int) -> Decimal:
+        """How much of a resting order the levels that cross it take in one beat."""
+        size, step = sum((s for _, s in order.matches(now_ns)), _ZERO), order.market.instrument.step
+        if self._world.happens(self._world.chaos.partial_fills):
+            return max(step, size / 2 // step * step)
+        return size
 
     def _trade(self, order: Order, level: Level, now_ns: int, *, maker: bool) -> Trade:
         price, size = level
@@ -192,8 +147,25 @@ class Account(ABC):
         order.filled += size
         order.filled_value += price * size
         order.fee += fee
-        self.trades.append(Trade(next(self._ids), order, price, size, fee, maker, now_ns))
-        return self.trades[-1]
+        order.updated_ns = now_ns
+        trade = Trade(next(self._ids), order, price, size, fee, maker, now_ns)
+        self.trades.append(trade)
+        if not order.remaining:
+            self._close(order, State.FILLED, now_ns)
+        self._announce(Change.TRADED, order, trade)
+        return trade
+
+    def _expire(self, order: Order, now_ns: int) -> None:
+        self._close(order, State.EXPIRED, now_ns)
+        self._announce(Change.EXPIRED, order)
+
+    def _announce(
+        self, change: Change, order: Order, trade: Trade | None = None, reference: str = ""
+    ) -> None:
+        if self.inboxes:
+            event = OrderEvent(next(self._ids), change, copy(order), trade, reference)
+            for inbox in self.inboxes:
+                inbox.events.append(event)
 
     def _put_on_book(self, order: Order) -> None:
         assert order.price is not None
@@ -240,15 +212,3 @@ class SpotAccount(Account):
     def _lock(self, order: Order, price: Decimal, size: Decimal) -> None:
         self.balances[order.pays].free -= order.cost(price, size)
         self.balances[order.pays].locked += order.cost(price, size)
-
-
-def _matches(order: Order) -> list[Level]:
-    """The levels that *order* would take right now, and how much of each."""
-    book = order.market.asks if order.buying else order.market.bids
-    wanted, matches = order.quantity, []
-    for price, size in book(order.placed_ns):
-        if not wanted or not order.accepts(price):
-            break
-        matches.append(Level(price, min(size, wanted)))
-        wanted -= matches[-1].size
-    return matches

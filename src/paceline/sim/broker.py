@@ -1,16 +1,19 @@
 """One venue's accounts, and the rules that it holds their orders to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Generic, TypeVar
 
-from paceline.sim.account import Account, Execution, Order, State, Trade
+from paceline.sim.account import Account
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.market import Market
+from paceline.sim.order_feed import OrderFeed, Wording
+from paceline.sim.orders import Execution, Order, State, Trade
 from paceline.sim.params import Params
 from paceline.sim.tally import Tally
+from paceline.sim.units import MILLISECOND
 from paceline.sim.world import World
 
 MAX_PRICE = 1_000_000
@@ -45,11 +48,16 @@ class Broker(Generic[_A]):
 
     def account(self, call: Call) -> _A:
         """The caller's account, with its resting orders brought up to date."""
-        name = self._world.account_of(call)
-        if name not in self._accounts:
-            self._accounts[name] = self._open_account(self._world)
-        self._accounts[name].catch_up(call.now_ns)
-        return self._accounts[name]
+        return self._account_named(self._world.account_of(call), call.now_ns)
+
+    def feed(self, call: Call, word: Wording) -> OrderFeed:
+        """The events of the caller's account from now on."""
+        return OrderFeed(self._world, self.account(call), word)
+
+    def true_orders(self, account_name: str, now_ns: int) -> list[Order]:
+        """The orders that are remembered, open or not, oldest first."""
+        account = self._account_named(account_name, now_ns)
+        return sorted((*account.closed.values(), *account.open.values()), key=lambda o: o.id)
 
     def draft(
         self,
@@ -82,7 +90,7 @@ class Broker(Generic[_A]):
             value_asked=value_asked,
         )
 
-    def check(self, call: Call, order: Order) -> None:
+    def check_terms(self, call: Call, order: Order) -> None:
         instrument, last_price = order.market.instrument, order.market.price(call.now_ns)
         price = last_price if order.price is None else order.price
         if not 0 < price <= MAX_PRICE or price % instrument.tick:
@@ -96,6 +104,9 @@ class Broker(Generic[_A]):
             raise Failure(Fault.VALUE_TOO_SMALL)
         if price * order.quantity > MAX_NOTIONAL:
             raise Failure(Fault.VALUE_TOO_LARGE)
+
+    def check(self, call: Call, order: Order) -> None:
+        self.check_terms(call, order)
         account = self.account(call)
         if (
             account.open_counts[order.market] >= self.rules.open_per_market
@@ -119,8 +130,87 @@ class Broker(Generic[_A]):
         self._tally.duplicate_orders += earlier is not None
         return trades
 
+    def amendable(self, call: Call, market: Market, params: Params) -> Order:
+        order = self._named(call, market, params)
+        if order is None or order.state is not State.OPEN:
+            raise Failure(Fault.NOT_AMENDABLE)
+        return order
+
+    def amend(
+        self,
+        call: Call,
+        order: Order,
+        *,
+        quantity: Decimal | None,
+        price: Decimal | None = None,
+        client_id: str | None = None,
+        reference: str = "",
+    ) -> None:
+        """*quantity* is the new total, fills included. What is None stays as it is."""
+        wanted = replace(
+            order,
+            quantity=order.quantity if quantity is None else quantity,
+            price=order.price if price is None else price,
+            client_id=client_id or order.client_id,
+            updated_ns=call.now_ns,
+        )
+        self.check_terms(call, wanted)
+        if wanted.remaining <= 0:
+            raise Failure(Fault.INVALID, "quantity")
+        account = self.account(call)
+        if account.open.get(wanted.client_id, order) is not order:
+            raise Failure(Fault.DUPLICATE_ID)
+        account.amend(order, wanted, reference)
+
     def find(self, call: Call, market: Market | None, params: Params) -> Order | None:
-        """The order that *params* name. The venue's id wins over the client's."""
+        """The order that *params* name, as a query sees it."""
+        order = self._named(call, market, params)
+        return order if order and self._shown(call, market, [order]) else None
+
+    def look_up(self, call: Call, market: Market, params: Params) -> Order:
+        order = self.find(call, market, params)
+        if order is None:
+            raise Failure(Fault.NO_SUCH_ORDER)
+        return order
+
+    def cancel(self, call: Call, market: Market, params: Params, reference: str = "") -> Order:
+        order = self._named(call, market, params)
+        if order is None or order.state is not State.OPEN:
+            raise Failure(Fault.NOT_OPEN)
+        self.account(call).cancel(order, call.now_ns, reference)
+        return order
+
+    def cancel_all(self, call: Call, market: Market | None) -> list[Order]:
+        account = self.account(call)
+        resting = [order for order in account.open.values() if market in (None, order.market)]
+        for order in resting:
+            account.cancel(order, call.now_ns)
+        return resting
+
+    def resting(self, call: Call, market: Market | None) -> list[Order]:
+        """The open orders on one market or on all, oldest first."""
+        by_age = sorted(self.account(call).open.values(), key=lambda order: order.id)
+        return self._shown(call, market, by_age)
+
+    def history(self, call: Call, market: Market | None) -> list[Order]:
+        known = self.true_orders(self._world.account_of(call), call.now_ns)
+        return self._shown(call, market, known)
+
+    def trades(self, call: Call, market: Market | None, order_id: int = 0) -> list[Trade]:
+        return [
+            trade
+            for trade in self.account(call).trades
+            if market in (None, trade.order.market) and order_id in (0, trade.order.id)
+        ]
+
+    def _account_named(self, name: str, now_ns: int) -> _A:
+        if name not in self._accounts:
+            self._accounts[name] = self._open_account(self._world)
+        self._accounts[name].catch_up(now_ns)
+        return self._accounts[name]
+
+    def _named(self, call: Call, market: Market | None, params: Params) -> Order | None:
+        """The venue's id wins over the client's."""
         by_id, by_client_id = self.rules.id_names
         if by_id in params:
             order = self.account(call).by_id(params.integer(by_id))
@@ -130,38 +220,12 @@ class Broker(Generic[_A]):
             raise Failure(Fault.MISSING, f"{by_client_id} or {by_id}")
         return order if order and market in (None, order.market) else None
 
-    def look_up(self, call: Call, market: Market, params: Params) -> Order:
-        order = self.find(call, market, params)
-        if order is None:
-            raise Failure(Fault.NO_SUCH_ORDER)
-        return order
-
-    def cancel(self, call: Call, market: Market, params: Params) -> Order:
-        order = self.find(call, market, params)
-        if order is None or order.state is not State.OPEN:
-            raise Failure(Fault.NOT_OPEN)
-        self.account(call).cancel(order, call.now_ns)
-        return order
-
-    def cancel_all(self, call: Call, market: Market | None) -> list[Order]:
-        resting, account = self.resting(call, market), self.account(call)
-        for order in resting:
-            account.cancel(order, call.now_ns)
-        return resting
-
-    def resting(self, call: Call, market: Market | None) -> list[Order]:
-        """The open orders on one market or on all, oldest first."""
-        return [o for o in self.account(call).open.values() if market in (None, o.market)]
-
-    def history(self, call: Call, market: Market | None) -> list[Order]:
-        """The orders that are remembered, open or not, oldest first."""
-        account = self.account(call)
-        known = (*account.closed.values(), *account.open.values())
-        return sorted((o for o in known if market in (None, o.market)), key=lambda o: o.id)
-
-    def trades(self, call: Call, market: Market | None, order_id: int = 0) -> list[Trade]:
+    def _shown(self, call: Call, market: Market | None, orders: list[Order]) -> list[Order]:
+        """Those on *market* that queries have caught up with."""
+        known_ns = call.now_ns - round(self._world.chaos.lookup_lag_ms * MILLISECOND)
+        lags = known_ns < call.now_ns
         return [
-            trade
-            for trade in self.account(call).trades
-            if market in (None, trade.order.market) and order_id in (0, trade.order.id)
+            order
+            for order in orders
+            if market in (None, order.market) and not (lags and order.placed_ns > known_ns)
         ]

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from paceline.sim.faults import Disturbance
+from paceline.sim.faults import Chaos, Disturbance
 from paceline.sim.messages import Reply, Request
 from paceline.sim.script import Script
 from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
@@ -15,7 +15,10 @@ from paceline.sim.simulator import MAX_BODY_BYTES, Simulator
 PREFIX = "/_sim/"
 
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_CALLS = "GET report, arrivals, limits and book, and POST script, disturb, calm, spend and unfunded"
+_CALLS = (
+    "GET report, arrivals, limits, book and orders, "
+    "and POST script, disturb, calm, chaos, key, spend and unfunded"
+)
 
 
 class _Page(msgspec.Struct, forbid_unknown_fields=True):
@@ -26,6 +29,16 @@ class _Book(msgspec.Struct, forbid_unknown_fields=True):
     symbol: str
     depth: int = 50
     at_ms: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
+
+
+class _Orders(msgspec.Struct, forbid_unknown_fields=True):
+    venue: str
+    account: str = "main"
+
+
+class _Key(msgspec.Struct, forbid_unknown_fields=True):
+    api_key: str
+    public_key: str
 
 
 class _Spending(msgspec.Struct, forbid_unknown_fields=True):
@@ -66,6 +79,14 @@ def _carry_out(simulator: Simulator, request: Request) -> Reply:
             return Reply.of(simulator.book(book.symbol, book.depth, book.at_ms))
         case "POST", "disturb":
             simulator.disturb(msgspec.json.decode(request.body, type=Disturbance))
+        case "GET", "orders":
+            wanted = msgspec.convert(dict(parse_qsl(query)), _Orders)
+            return Reply.of(simulator.orders(wanted.venue, wanted.account))
+        case "POST", "chaos":
+            simulator.set_chaos(msgspec.json.decode(request.body, type=Chaos))
+        case "POST", "key":
+            key = msgspec.json.decode(request.body, type=_Key)
+            simulator.add_key(key.api_key, key.public_key)
         case "POST", "calm":
             simulator.calm()
         case "POST", "script":

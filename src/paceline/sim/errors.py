@@ -30,6 +30,7 @@ class Fault(Enum):
     NOT_REDUCING = auto()
     NO_SUCH_ORDER = auto()
     NOT_OPEN = auto()
+    NOT_AMENDABLE = auto()
     # The venue
     RATE_LIMIT = auto()
     BANNED = auto()
@@ -59,6 +60,7 @@ class Rejection(Declined):
         self.code = code
         self.status = status
         self.retry_after = retry_after
+        self.details: object = None
 
 
 class Words(NamedTuple):

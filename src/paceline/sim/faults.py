@@ -109,3 +109,23 @@ class Disturbances:
                     self._waiting.remove(entry)
                 return fault
         return None
+
+
+class Chaos(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Mishaps of trading, drawn from the seed. All but the times are shares, from 0 to 1."""
+
+    dropped_events: float = 0
+    duplicate_events: float = 0
+    late_events: float = 0
+    late_ms: float = 2000
+    """The most that a late event is held. Later ones overtake it."""
+    unclear_replies: float = 0
+    """Order writes answered with a timeout or a server error. Half of them take effect."""
+    partial_fills: float = 0
+    """Fills of resting orders that are cut by half."""
+    lookup_lag_ms: float = 0
+    """How long queries miss a new order."""
+
+    def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            require_within(name, value, 0, DAY // MILLISECOND if name.endswith("_ms") else 1)

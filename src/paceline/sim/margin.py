@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from paceline.sim.account import OPENING_VALUE, Account, Order, Trade
+from paceline.sim.account import OPENING_VALUE, Account
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.market import Level, Market
+from paceline.sim.orders import Order, Trade
 from paceline.sim.world import World
 
 FEE = Decimal("0.0005")

@@ -87,6 +87,9 @@ class Params(dict[str, str]):
             raise Failure(Fault.TOO_PRECISE, name)
         return Decimal(text)
 
+    def optional_decimal(self, name: str) -> Decimal | None:
+        return self.decimal(name) if name in self else None
+
     def limit(self, name: str = "limit", *, default: int, most: int) -> int:
         limit = self.integer(name, default)
         if not limit:

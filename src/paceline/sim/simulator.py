@@ -11,9 +11,10 @@ from typing import Any
 
 from paceline.sim import binance, bybit, mexc, okx
 from paceline.sim.call import Call
-from paceline.sim.faults import Disturbance, Kind
+from paceline.sim.faults import Chaos, Disturbance, Kind
 from paceline.sim.jupiter import Jupiter
-from paceline.sim.listings import Listings, plain
+from paceline.sim.keys import read_public_key
+from paceline.sim.listings import Document, Listings, plain
 from paceline.sim.market import DEPTH
 from paceline.sim.messages import Arrival, Reply, Request
 from paceline.sim.meters import described
@@ -101,6 +102,20 @@ class Simulator:
         self._world.faults.clear()
         for market in self._markets:
             market.quieten(now_ns, now_ns)
+
+    def set_chaos(self, chaos: Chaos) -> None:
+        self._world.chaos = chaos
+
+    def add_key(self, api_key: str, public_key_pem: str) -> None:
+        """From now on *api_key* signs with Ed25519 or RSA, on the venues that take those."""
+        self._world.public_keys[api_key] = read_public_key(public_key_pem)
+
+    def orders(self, venue: str, account: str = "main") -> list[Document]:
+        """The true state of an account's orders, oldest first, whatever queries would show."""
+        require_venue(venue)
+        broker = self._venues[venue].broker
+        known = broker.true_orders(account, self._world.now_ns()) if broker else []
+        return [order.summary() for order in known]
 
     def book(self, symbol: str, depth: int = 50, at_ms: int | None = None) -> dict[str, Any]:
         """The true book, now or at any time by the venues' clock. *symbol* is as `BTC/USDT`."""

@@ -144,11 +144,13 @@ class Socket(ABC):
             return False
         return True
 
-    def forward(self, call: Call, route: str, body: object) -> Reply:
+    def forward(
+        self, call: Call, route: str, body: object, carry_out: Callable[[Call], Reply] | None = None
+    ) -> Reply:
         """Treat a message as the REST call it stands for, on the same counters and account."""
         call.method, call.path = call.arrival.method, call.arrival.path = route.split()
         call.body = msgspec.json.encode(body)
-        return self.venue.answer(call, self.venue.admit, self.venue.carry_out)
+        return self.venue.answer(call, self.venue.admit, carry_out or self.venue.carry_out)
 
     def _meets(self, kind: Kind, name: str, call: Call) -> bool:
         met = bool(self.venue.world.faults.take(kind, self.venue.name, name, call.now_ns))

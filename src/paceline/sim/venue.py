@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
+from paceline.sim.broker import Broker
 from paceline.sim.call import Call
 from paceline.sim.counters import Counter, Limit
 from paceline.sim.errors import Declined, Failure, Fault, Rejection, Wording
@@ -35,6 +36,9 @@ class Venue(ABC):
     """Codes that mean a refusal even in a reply whose status does not."""
     main_limit: ClassVar[str | None] = None
     """The one that every caller on the IP draws on, if there is one."""
+    unclear_answers: ClassVar[tuple[tuple[int, int], ...]] = ()
+    """The statuses and codes that leave the outcome of a write unknown."""
+    broker: Broker[Any] | None = None
 
     def __init__(
         self, world: World, limits: Iterable[Limit], endpoints: Mapping[str, Limit] | None = None
@@ -94,7 +98,7 @@ class Venue(ABC):
         script = None
         try:
             admit(call)
-            script = self.world.scripts.take(call)
+            script = self.world.scripts.take(call) or self._mishap(call)
             if script and script.status:
                 if script.execute:
                     with suppress(Declined):
@@ -108,7 +112,9 @@ class Venue(ABC):
         if script:
             self.tally.scripted += 1
             reply.headers.update(script.headers)
-        reply.lost = self.world.loses_reply() or bool(script and script.lose)
+        reply.lost = self.world.happens(self.world.settings.lost_replies) or bool(
+            script and script.lose
+        )
         call.arrival.status, call.arrival.lost = reply.status, reply.lost
         return reply
 
@@ -163,6 +169,14 @@ class Venue(ABC):
         code, message, status = self.wording.get(fault) or self.wording[Fault.INVALID]
         subjects = subjects or (fault.name.lower(),)
         return Rejection(code, message.format(*subjects), status or self.error_status)
+
+    def _mishap(self, call: Call) -> Script | None:
+        world = self.world
+        writes_order = call.method in ("POST", "PUT", "DELETE") and "order" in call.path.lower()
+        if writes_order and self.unclear_answers and world.happens(world.chaos.unclear_replies):
+            status, code = world.rng.choice(self.unclear_answers)
+            return Script(status=status, code=code, execute=world.happens(0.5))
+        return None
 
     def _scripted(self, script: Script, status: int, call: Call) -> Reply:
         """Bring about what a scripted reply says, and return that reply."""

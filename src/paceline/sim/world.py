@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from paceline.sim.call import Call
-from paceline.sim.faults import Disturbances
+from paceline.sim.faults import Chaos, Disturbances
+from paceline.sim.keys import PublicKey
 from paceline.sim.market import Market, instruments
 from paceline.sim.messages import Arrival
 from paceline.sim.script import Scripts
@@ -34,6 +35,8 @@ class World:
         self.scripts = Scripts()
         self.faults = Disturbances()
         self.sockets: WeakValueDictionary[int, Socket] = WeakValueDictionary()
+        self.chaos = Chaos()
+        self.public_keys: dict[str, PublicKey] = {}
         self.unfunded = set(settings.unfunded)
         self.ids = itertools.count(1)
         self.arrivals: deque[Arrival] = deque(maxlen=ARRIVALS_KEPT)
@@ -69,8 +72,7 @@ class World:
         arrival.number = self.arrivals[-1].number + 1 if self.arrivals else 1
         self.arrivals.append(arrival)
 
-    def loses_reply(self) -> bool:
-        share = self.settings.lost_replies
+    def happens(self, share: float) -> bool:
         return bool(share) and self.rng.random() < share
 
     def account_of(self, call: Call) -> str:

@@ -21,7 +21,8 @@ def symbol(market: Market) -> str:
 
 
 def error(rejection: Rejection) -> Document:
-    return {"code": rejection.code, "msg": str(rejection)}
+    details = {"data": rejection.details} if rejection.details else {}
+    return {"code": rejection.code, "msg": str(rejection), **details}
 
 
 def interval(period_ns: int) -> tuple[int, str]:

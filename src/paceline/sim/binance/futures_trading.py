@@ -3,7 +3,6 @@
 import re
 
 from paceline.sim import paging
-from paceline.sim.account import Execution, Order, Trade
 from paceline.sim.binance import formats, orders, rejections
 from paceline.sim.binance.host import Host
 from paceline.sim.binance.trading import RULES
@@ -13,6 +12,7 @@ from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.listings import Document, plain
 from paceline.sim.margin import MarginAccount, Position
 from paceline.sim.market import Market
+from paceline.sim.orders import Execution, Order, Trade
 from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 from paceline.sim.venue import Handler
@@ -32,7 +32,7 @@ class FuturesTrading:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._listings = host.listings
-        self._broker = Broker(host.world, host.tally, RULES, MarginAccount)
+        self._broker = host.broker = Broker(host.world, host.tally, RULES, MarginAccount)
         self.handlers: dict[str, Handler] = {
             "POST /fapi/v1/order": lambda call: self._place(call, call.params),
             "POST /fapi/v1/batchOrders": self._place_batch,

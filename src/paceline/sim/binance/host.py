@@ -8,6 +8,7 @@ from paceline.sim import signing
 from paceline.sim.binance import formats, rejections
 from paceline.sim.binance.endpoints import Access, Endpoint
 from paceline.sim.binance.market_data import MarketData
+from paceline.sim.broker import Broker
 from paceline.sim.call import Call
 from paceline.sim.counters import Counter, Limit
 from paceline.sim.errors import Failure, Fault, Rejection
@@ -32,6 +33,8 @@ class Host(Venue):
     ban_status = 418
     bans_repeaters = True
     main_limit = "weight"
+    unclear_answers = ((504, -1007), (500, -1006), (503, -1000))
+    broker: Broker[Any]
     ip_limits: ClassVar[Sequence[Limit]]
     order_limits: ClassVar[Sequence[Limit]]
     socket_limits: ClassVar[Sequence[Limit]]
@@ -59,22 +62,28 @@ class Host(Venue):
         client_id = params.get("origClientOrderId") or params.get("newClientOrderId")
         call.concerns(params.get("symbol"), client_id)
         call.api_key = (
-            params.get("apiKey", "") if call.over_socket else call.headers.get("x-mbx-apikey", "")
+            params.get("apiKey", call.api_key)
+            if call.over_socket
+            else call.headers.get("x-mbx-apikey", "")
         )
         charges = [(self._ip_counters[endpoint.weighs_on], call.arrival.weight)]
         if not call.over_socket:
             charges += [(self._ip_counters[name], 1) for name in endpoint.also_counts]
         self.charge_ip(call, charges)
 
-    def carry_out(self, call: Call) -> Reply:
+    def authorise(self, call: Call) -> None:
         if call.params.has_duplicates:
             raise rejections.stock(-1101)
-        endpoint = self.endpoint(call.route)
-        if endpoint.access is not Access.PUBLIC and not call.api_key:
+        access = self.endpoint(call.route).access
+        if access is not Access.PUBLIC and not call.api_key:
             raise Failure(Fault.NO_KEY)
-        if endpoint.access is Access.SIGNED:
+        if access is Access.SIGNED:
             self._authenticate(call)
             self.catch_up(call)
+
+    def carry_out(self, call: Call) -> Reply:
+        self.authorise(call)
+        endpoint = self.endpoint(call.route)
         if not endpoint.orders:
             return Reply.of(self.result(call))
         charges = [(c, endpoint.orders[c.limit.name]) for c in self.order_counters(call)]
@@ -140,9 +149,9 @@ class Host(Venue):
 
     def _authenticate(self, call: Call) -> None:
         params = call.params
-        signature = params.text("signature").lower()
-        payload = _sorted_payload(params) if call.over_socket else signing.form_payload(call)
-        signing.check_hex(signature, payload, self.world.settings.secret)
+        is_logged_on = call.over_socket and "apiKey" not in params
+        if not is_logged_on:
+            self._check_signature(call)
         age_ms = call.now_ms - params.integer("timestamp")
         window_ms = (
             params.decimal("recvWindow") if "recvWindow" in params else _DEFAULT_RECV_WINDOW_MS
@@ -150,6 +159,14 @@ class Host(Venue):
         if window_ms > _MAX_RECV_WINDOW_MS:
             raise Failure(Fault.INVALID, "recvWindow")
         signing.check_age(age_ms, float(window_ms))
+
+    def _check_signature(self, call: Call) -> None:
+        signature = call.params.text("signature")
+        payload = _sorted_payload(call.params) if call.over_socket else signing.form_payload(call)
+        if key := self.world.public_keys.get(call.api_key):
+            key.check(signature, payload)
+        else:
+            signing.check_hex(signature.lower(), payload, self.world.settings.secret)
 
     def _note_useful(self, weight: int, minute: int) -> None:
         by_minute = self._accepted_by_minute

@@ -11,7 +11,7 @@ from paceline.sim.binance.formats import symbol
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.listings import Document, Listings, padded
-from paceline.sim.market import Market
+from paceline.sim.market import Market, PublicTrade
 from paceline.sim.params import Params
 from paceline.sim.units import DAY, HOUR, MILLISECOND, MINUTE, SECOND
 
@@ -72,6 +72,39 @@ class MarketData:
             else _kline(market, start_ns, span_ns, now_ns)
             for start_ns in (starts[:limit] if "startTime" in params else starts[-limit:])
         ]
+
+    def trades(self, call: Call) -> list[Document]:
+        return [
+            {
+                "id": trade.id,
+                "price": padded(trade.price),
+                "qty": padded(trade.size),
+                "quoteQty": padded(trade.price * trade.size),
+                "time": trade.time_ms,
+                "isBuyerMaker": not trade.taker_buys,
+                "isBestMatch": True,
+            }
+            for trade in self._recent_trades(call)
+        ]
+
+    def aggregate_trades(self, call: Call) -> list[Document]:
+        if call.params.keys() & {"fromId", "startTime", "endTime"}:
+            raise Failure(Fault.NOT_SIMULATED, "a request for older trades")
+        return [
+            {
+                **dict.fromkeys("afl", trade.id),
+                "p": padded(trade.price),
+                "q": padded(trade.size),
+                "T": trade.time_ms,
+                "m": not trade.taker_buys,
+                "M": True,
+            }
+            for trade in self._recent_trades(call)
+        ]
+
+    def _recent_trades(self, call: Call) -> list[PublicTrade]:
+        market = self._listings.required(call.params)
+        return market.recent_trades(call.params.limit(default=500, most=1000), call.now_ns)
 
     def tickers(self, describe: Callable[[Market, int], Document], call: Call) -> object:
         tickers = [

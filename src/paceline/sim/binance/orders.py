@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from paceline.sim.account import Execution, Order, State, Trade
 from paceline.sim.binance import rejections
 from paceline.sim.binance.formats import symbol
 from paceline.sim.broker import Broker
@@ -11,6 +10,7 @@ from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.listings import Document, padded
 from paceline.sim.market import Market
+from paceline.sim.orders import Change, Execution, Order, OrderEvent, State, Trade
 from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 
@@ -20,6 +20,17 @@ CLIENT_ID = re.compile(r"[a-zA-Z0-9_-]{1,36}")
 
 _STOP_TYPES = ("STOP_LOSS", "STOP_LOSS_LIMIT", "TAKE_PROFIT", "TAKE_PROFIT_LIMIT")
 _TIMES_IN_FORCE = {execution: name for name, execution in EXECUTIONS.items()}
+_EXECUTION_TYPES = {Change.PLACED: "NEW", Change.TRADED: "TRADE", Change.AMENDED: "REPLACED"}
+_REPORTED_TERMS = {
+    "S": "side",
+    "o": "type",
+    "f": "timeInForce",
+    "q": "origQty",
+    "p": "price",
+    "X": "status",
+    "z": "executedQty",
+    "Z": "cummulativeQuoteQty",
+}
 
 
 def read(call: Call, market: Market, broker: Broker[Any]) -> Order:
@@ -103,7 +114,7 @@ def canceled(order: Order, cancel_id: str | None = None) -> Document:
         **_identity(order),
         **_progress(order),
         "origClientOrderId": order.client_id,
-        "clientOrderId": cancel_id or f"sim-cancel-{order.id}",
+        "clientOrderId": _id_once_canceled(order, cancel_id),
         "transactTime": order.updated_ns // MILLISECOND,
     }
 
@@ -121,6 +132,51 @@ def traded(trade: Trade) -> Document:
         "isMaker": trade.maker,
         "isBestMatch": True,
     }
+
+
+def amended(order: Order, former_id: str) -> Document:
+    terms = _progress(order)
+    terms["qty"] = terms.pop("origQty")
+    terms["cumulativeQuoteQty"] = terms.pop("cummulativeQuoteQty")
+    return {**_identity(order), "origClientOrderId": former_id, **terms}
+
+
+def execution_report(event: OrderEvent) -> Document:
+    order, trade, terms = event.order, event.trade, _progress(event.order)
+    client_id, former_id = order.client_id, event.reference
+    if event.change is Change.CANCELED:
+        client_id, former_id = _id_once_canceled(order, event.reference), order.client_id
+    return {
+        "e": "executionReport",
+        "E": order.updated_ns // MILLISECOND,
+        "s": symbol(order.market),
+        "c": client_id,
+        **{letter: terms[name] for letter, name in _REPORTED_TERMS.items()},
+        "P": padded(0),
+        "F": padded(0),
+        "g": -1,
+        "C": former_id,
+        "x": _EXECUTION_TYPES.get(event.change, event.change.name),
+        "r": "NONE",
+        "i": order.id,
+        "l": padded(trade.size if trade else 0),
+        "L": padded(trade.price if trade else 0),
+        "n": padded(trade.fee) if trade else "0",
+        "N": order.receives if trade else None,
+        "T": order.updated_ns // MILLISECOND,
+        "t": trade.id if trade else -1,
+        "I": event.id,
+        "w": order.state is State.OPEN,
+        "m": bool(trade and trade.maker),
+        "M": bool(trade),
+        "O": order.placed_ns // MILLISECOND,
+        "Y": padded(trade.price * trade.size if trade else 0),
+        "Q": padded(order.value_asked or 0),
+    }
+
+
+def _id_once_canceled(order: Order, chosen: str | None) -> str:
+    return chosen or f"sim-cancel-{order.id}"
 
 
 def _identity(order: Order) -> Document:

@@ -21,6 +21,8 @@ STOCK_MESSAGES = {
     -1116: "Invalid orderType.",
     -1117: "Invalid side.",
     -1120: "Invalid interval.",
+    -2035: "User Data Stream subscription already active.",
+    -2036: "User Data Stream subscription not active.",
 }
 
 SPOT: Wording = {
@@ -50,6 +52,7 @@ SPOT: Wording = {
     Fault.WOULD_TAKE: Words(-2010, "Order would immediately match and take."),
     Fault.NO_SUCH_ORDER: Words(-2013, "Order does not exist."),
     Fault.NOT_OPEN: Words(-2011, "Unknown order sent."),
+    Fault.NOT_AMENDABLE: Words(-2013, "Order does not exist."),
     Fault.RATE_LIMIT: Words(TOO_MANY_REQUESTS, "Too many requests queued."),
     Fault.INTERNAL: Words(-1000, "An unknown error occurred while processing the request."),
     Fault.NOT_SIMULATED: Words(-1020, NOT_SIMULATED),

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from paceline.sim.binance import feeds, formats
 from paceline.sim.binance.host import Host
+from paceline.sim.binance.session import Session
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault
 from paceline.sim.feeds import DepthFeed, DepthRules, EachSecond, Feed
@@ -58,6 +59,11 @@ _DIALECTS = {
             "order.test": "POST /api/v3/order/test",
             "order.cancel": "DELETE /api/v3/order",
             "order.status": "GET /api/v3/order",
+            "order.cancelReplace": "POST /api/v3/order/cancelReplace",
+            "order.amend.keepPriority": "PUT /api/v3/order/amend/keepPriority",
+            "allOrders": "GET /api/v3/allOrders",
+            "myTrades": "GET /api/v3/myTrades",
+            "account.commission": "GET /api/v3/account/commission",
             "openOrders.status": "GET /api/v3/openOrders",
             "openOrders.cancelAll": "DELETE /api/v3/openOrders",
             "account.status": "GET /api/v3/account",
@@ -189,6 +195,10 @@ def _shutdown(now_ns: int) -> object:
 class ApiSocket(_BinanceSocket):
     own_limits = ("ws_api_pings",)
 
+    def __init__(self, host: Host, dial: Call) -> None:
+        super().__init__(host, dial)
+        self._session = Session(host, self) if host.name == "binance" else None
+
     def dial_charges(self) -> Charges:
         weight = self._dial.arrival.weight = self._dialect.api_dial_weight
         return [(self.venue.meters.counter("weight"), weight), *super().dial_charges()]
@@ -207,8 +217,11 @@ class ApiSocket(_BinanceSocket):
         return [Frame.of({"event": _shutdown(now_ns)})]
 
     def on_message(self, call: Call, message: dict[str, Any]) -> list[Frame]:
-        route = self._dialect.methods.get(str(message.get("method")), f"WS {call.path}")
-        reply = self.forward(call, route, message.get("params"))
+        method, params = str(message.get("method")), message.get("params")
+        if self._session and method in self._session.methods:
+            reply = self.forward(call, f"WS /{method}", params, self._session.carry_out)
+        else:
+            reply = self.forward(call, self._dialect.methods.get(method, f"WS {call.path}"), params)
         answer: dict[str, object] = {"id": message.get("id"), "status": reply.status}
         answer["result" if reply.status == 200 else "error"] = decoded(reply.body)
         if call.params.get("returnRateLimits") != "false":

@@ -30,6 +30,8 @@ class Spot(Host):
             "GET /api/v3/time": data.time,
             "GET /api/v3/exchangeInfo": self._instruments,
             "GET /api/v3/depth": self._depth,
+            "GET /api/v3/trades": data.trades,
+            "GET /api/v3/aggTrades": data.aggregate_trades,
             "GET /api/v3/klines": data.klines,
             "GET /api/v3/uiKlines": data.klines,
             "GET /api/v3/ticker/24hr": data.day_tickers,
@@ -42,7 +44,8 @@ class Spot(Host):
 
     def endpoint(self, route: str) -> Endpoint:
         unlisted = spot_weights.UNLISTED_WALLET if " /sapi/" in route else spot_weights.UNLISTED
-        return spot_weights.ENDPOINTS.get(route, unlisted)
+        listed = spot_weights.SESSION_METHODS if route.startswith("WS ") else spot_weights.ENDPOINTS
+        return listed.get(route, unlisted)
 
     def catch_up(self, call: Call) -> None:
         self._trading.credit_fills(call)
@@ -73,6 +76,8 @@ def _listing(market: Market) -> Document:
         "quoteAssetPrecision": 8,
         "orderTypes": orders.TYPES,
         "quoteOrderQtyMarketAllowed": True,
+        "cancelReplaceAllowed": True,
+        "amendAllowed": True,
         "isSpotTradingAllowed": True,
         "isMarginTradingAllowed": False,
         "filters": filters.spot(instrument),

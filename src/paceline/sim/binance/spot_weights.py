@@ -53,6 +53,16 @@ _TEST_ORDER = _signed(by_presence("computeCommissionRates", given=20, omitted=1)
 UNLISTED = _public(1)
 UNLISTED_WALLET = _wallet(10, Access.PUBLIC)
 
+SESSION_METHODS = {
+    "WS /session.logon": _signed(2),
+    "WS /session.status": _public(2),
+    "WS /session.logout": _public(2),
+    "WS /userDataStream.subscribe": Endpoint(2, Access.KEYED),
+    "WS /userDataStream.subscribe.signature": _signed(2),
+    "WS /userDataStream.unsubscribe": _public(2),
+}
+"""Those of the WebSocket API that stand for no REST call."""
+
 ENDPOINTS = {
     "GET /api/v3/ping": _public(1),
     "GET /api/v3/time": _public(1),

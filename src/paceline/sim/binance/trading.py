@@ -1,16 +1,19 @@
 """The signed spot endpoints."""
 
 import heapq
+from collections.abc import Callable
 
 from paceline.sim import paging
-from paceline.sim.account import FEE, Order, SpotAccount, Trade
-from paceline.sim.binance import filters, orders
+from paceline.sim.account import FEE, SpotAccount
+from paceline.sim.binance import filters, formats, orders
 from paceline.sim.binance.host import Host
 from paceline.sim.broker import Broker, OrderRules
 from paceline.sim.call import Call
-from paceline.sim.errors import Failure, Fault
+from paceline.sim.errors import Declined, Failure, Fault, Rejection
 from paceline.sim.listings import padded
 from paceline.sim.market import Level
+from paceline.sim.orders import Order, Trade
+from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 from paceline.sim.venue import Handler
 from paceline.sim.world import World
@@ -20,6 +23,13 @@ FILL_CREDIT_DELAY_NS = 250 * MILLISECOND
 RULES = OrderRules(
     ("orderId", "origClientOrderId"), filters.MAX_OPEN_ORDERS, rejects_crossing_makers=True
 )
+_GOES_ON_AFTER_FAILURE = {"STOP_ON_FAILURE": False, "ALLOW_FAILURE": True}
+_CANCEL_LEG = {
+    "symbol": "symbol",
+    "cancelOrderId": "orderId",
+    "cancelOrigClientOrderId": "origClientOrderId",
+    "cancelNewClientOrderId": "newClientOrderId",
+}
 
 
 class _Account(SpotAccount):
@@ -39,17 +49,20 @@ class Trading:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._listings = host.listings
-        self._broker = Broker(host.world, host.tally, RULES, _Account)
+        self._broker = host.broker = Broker(host.world, host.tally, RULES, _Account)
         self.handlers: dict[str, Handler] = {
             "POST /api/v3/order": self._place,
             "POST /api/v3/order/test": self._test,
-            "DELETE /api/v3/order": self._cancel,
+            "POST /api/v3/order/cancelReplace": self._cancel_and_replace,
+            "PUT /api/v3/order/amend/keepPriority": self._reduce,
+            "DELETE /api/v3/order": lambda call: self._cancel(call, call.params),
             "DELETE /api/v3/openOrders": self._cancel_all,
             "GET /api/v3/order": self._order,
             "GET /api/v3/openOrders": self._open_orders,
             "GET /api/v3/allOrders": self._all_orders,
             "GET /api/v3/myTrades": self._trades,
             "GET /api/v3/account": self._balances,
+            "GET /api/v3/account/commission": self._fee_rates,
             "GET /api/v3/rateLimit/order": host.order_counts,
             "GET /sapi/v1/capital/config/getall": self._coins,
         }
@@ -62,17 +75,81 @@ class Trading:
                 counter.add(-1, due_ns)
 
     def _place(self, call: Call) -> object:
-        order = self._read_order(call)
-        detail = orders.reply_type(call.params)
+        return self._enter(call, self._read_order(call), orders.reply_type(call.params))
+
+    def _enter(self, call: Call, order: Order, detail: str) -> object:
         return orders.placed(order, self._broker.place(call, order), detail)
+
+    def _cancel_and_replace(self, call: Call) -> object:
+        params = call.params
+        goes_on = params.choice("cancelReplaceMode", _GOES_ON_AFTER_FAILURE)
+        order, detail = self._read_order(call), orders.reply_type(params)
+        self._broker.check_terms(call, order)
+        target = Params(
+            (name, params[sent]) for sent, name in _CANCEL_LEG.items() if sent in params
+        )
+        if not target.keys() & RULES.id_names:
+            raise Failure(Fault.MISSING, "cancelOrigClientOrderId or cancelOrderId")
+        canceled, cancel_reply = self._attempt(call, lambda: self._cancel(call, target))
+        placed, order_reply = "NOT_ATTEMPTED", None
+        if canceled == "SUCCESS" or goes_on:
+            placed, order_reply = self._attempt(call, lambda: self._enter(call, order, detail))
+        legs = {
+            "cancelResult": canceled,
+            "newOrderResult": placed,
+            "cancelResponse": cancel_reply,
+            "newOrderResponse": order_reply,
+        }
+        if canceled == placed == "SUCCESS":
+            return legs
+        if "SUCCESS" in (canceled, placed):
+            rejection = Rejection(-2021, "Order cancel-replace partially failed.", 409)
+        else:
+            rejection = Rejection(-2022, "Order cancel-replace failed.")
+        rejection.details = legs
+        raise rejection
+
+    def _attempt(self, call: Call, leg: Callable[[], object]) -> tuple[str, object]:
+        try:
+            return "SUCCESS", leg()
+        except Declined as error:
+            return "FAILURE", formats.error(self._host.worded(error, call))
+
+    def _reduce(self, call: Call) -> object:
+        """Unless the caller repeats the client id, the order gets a new one."""
+        params = call.params
+        quantity, execution_id = params.decimal("newQty"), next(self._host.world.ids)
+        client_id = params.optional("newClientOrderId", orders.CLIENT_ID) or f"sim-{execution_id}"
+        order = self._broker.amendable(call, self._listings.required(params), params)
+        if quantity > order.quantity:
+            raise Rejection(-2038, "Order amend (quantity increase) is not supported.")
+        if quantity == order.quantity:
+            raise Rejection(-2038, "The requested action would change no state; rejecting")
+        former_id = order.client_id
+        self._broker.amend(call, order, quantity=quantity, client_id=client_id, reference=former_id)
+        return {
+            "transactTime": call.now_ms,
+            "executionId": execution_id,
+            "amendedOrder": orders.amended(order, former_id),
+        }
+
+    def _fee_rates(self, call: Call) -> object:
+        free = dict.fromkeys(("maker", "taker", "buyer", "seller"), padded(0))
+        return {
+            "symbol": formats.symbol(self._listings.required(call.params)),
+            "standardCommission": free | {"maker": padded(FEE), "taker": padded(FEE)},
+            "specialCommission": free,
+            "taxCommission": free,
+            "discount": {"enabledForAccount": False, "enabledForSymbol": False},
+        }
 
     def _test(self, call: Call) -> object:
         self._broker.check(call, self._read_order(call))
         return {}
 
-    def _cancel(self, call: Call) -> object:
-        cancel_id = call.params.optional("newClientOrderId", orders.CLIENT_ID)
-        order = self._broker.cancel(call, self._listings.required(call.params), call.params)
+    def _cancel(self, call: Call, params: Params) -> object:
+        cancel_id = params.optional("newClientOrderId", orders.CLIENT_ID) or ""
+        order = self._broker.cancel(call, self._listings.required(params), params, cancel_id)
         return orders.canceled(order, cancel_id)
 
     def _cancel_all(self, call: Call) -> object:

@@ -42,12 +42,14 @@ class Bybit(Venue):
     ban_status = 403
     limit_codes = (RATE_LIMIT,)
     main_limit = "ip"
+    unclear_answers = ((200, 10000), (200, 10016), (200, 170007), (502, 10016))
 
     def __init__(self, world: World) -> None:
         super().__init__(world, MAIN, ENDPOINTS)
         self.listings = Listings(world.markets)
         self.data = MarketData(self.listings)
-        trading = Trading(self, self.listings)
+        trading = self.trading = Trading(self, self.listings)
+        self.broker = trading.broker
         self.handlers = self.data.handlers | trading.handlers
         self._batch_actions = trading.batch_actions
         self.open_sockets: dict[str, set[int]] = {}
@@ -111,6 +113,15 @@ class Bybit(Venue):
             return Reply(403, str(rejection).encode(), {"Content-Type": "text/plain"})
         return _enveloped(call, {}, rejection=rejection)
 
+    def check_signature(self, api_key: str, signature: str, payload: bytes) -> None:
+        key = self.world.public_keys.get(api_key)
+        if key is None:
+            signing.check_hex(signature, payload, self.world.settings.secret)
+        elif key.is_ed25519:
+            raise Failure(Fault.NO_KEY)
+        else:
+            key.check(signature, payload)
+
     def _charge_account(self, call: Call, name: str) -> None:
         params, account = call.params, self.world.account_of(call)
         kind = params.get("category")
@@ -145,8 +156,8 @@ class Bybit(Venue):
             return
         prefix = headers["x-bapi-timestamp"] + call.api_key + headers.get("x-bapi-recv-window", "")
         content = signing.as_sent(call.query) if call.method == "GET" else call.body
-        signature, secret = headers.get("x-bapi-sign", ""), self.world.settings.secret
-        signing.check_hex(signature, signing.as_sent(prefix) + content, secret)
+        signature = headers.get("x-bapi-sign", "")
+        self.check_signature(call.api_key, signature, signing.as_sent(prefix) + content)
 
 
 def _enveloped(

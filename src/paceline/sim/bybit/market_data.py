@@ -40,6 +40,7 @@ class MarketData:
             "GET /v5/market/instruments-info": self._instruments,
             "GET /v5/market/tickers": self._tickers,
             "GET /v5/market/orderbook": self._book,
+            "GET /v5/market/recent-trade": self._trades,
             "GET /v5/market/kline": self._candles,
         }
 
@@ -86,6 +87,23 @@ class MarketData:
             "seq": market.update_id(call.now_ns),
             "cts": call.now_ms,
         }
+
+    def _trades(self, call: Call) -> object:
+        require_spot(call.params)
+        market, limit = self._listings.required(call.params), call.params.limit(default=60, most=60)
+        trades = [
+            {
+                "execId": str(trade.id),
+                "symbol": self._listings.symbol(market),
+                "price": plain(trade.price),
+                "size": plain(trade.size),
+                "side": "Buy" if trade.taker_buys else "Sell",
+                "time": str(trade.time_ms),
+                "isBlockTrade": False,
+            }
+            for trade in reversed(market.recent_trades(limit, call.now_ns))
+        ]
+        return {"category": "spot", "list": trades}
 
     def _candles(self, call: Call) -> object:
         """Newest first."""

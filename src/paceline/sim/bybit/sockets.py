@@ -4,7 +4,6 @@ from collections import deque
 from functools import partial
 from typing import Any
 
-from paceline.sim import signing
 from paceline.sim.bybit import depth
 from paceline.sim.bybit.host import Bybit
 from paceline.sim.bybit.market_data import CATEGORIES
@@ -13,6 +12,7 @@ from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.feeds import DepthFeed, EachSecond, Feed
 from paceline.sim.gate import Charges
 from paceline.sim.messages import Frame
+from paceline.sim.orders import OrderEvent
 from paceline.sim.params import Params
 from paceline.sim.sockets import NORMAL_CLOSURE, Hangup, Socket, json_object, texts
 from paceline.sim.units import MILLISECOND, MINUTE
@@ -27,6 +27,7 @@ _ORDER_ROUTES = {
     for action in ("create", "amend", "cancel")
     for batch in ("", "-batch")
 }
+_BY_CATEGORY = {f"{topic}.{name}" for topic in ("order", "execution") for name in CATEGORIES}
 _IDLE_NS = 10 * MINUTE
 _REQUEST_IDS_KEPT = 1000
 
@@ -97,7 +98,7 @@ class BybitSocket(Socket):
         if args.integer("expires") <= call.now_ms:
             raise Failure(Fault.TOO_OLD)
         payload = f"GET/realtime{args['expires']}".encode()
-        signing.check_hex(args.text("signature"), payload, self.venue.world.settings.secret)
+        self._bybit.check_signature(args.text("key"), args.text("signature"), payload)
         self.api_key = args.text("key")
 
     def _change_topics(self, call: Call, op: str, topics: list[str]) -> None:
@@ -109,6 +110,8 @@ class BybitSocket(Socket):
             return
         if not self.fits(call, "ws_topic_chars", sum(map(len, {*self.topics, *topics}))):
             raise Rejection(10001, "args too long")
+        if any(topic.partition(".")[0] in topics for topic in topics if topic in _BY_CATEGORY):
+            raise Rejection(10001, "A topic cannot be both for all categories and for one.")
         if held := next((topic for topic in topics if topic in self.topics), None):
             raise Rejection(10001, f"error:already subscribed,topic:{held}")
         for topic, feed in [(topic, self._feed(call, topic)) for topic in topics]:
@@ -117,6 +120,8 @@ class BybitSocket(Socket):
     def _feed(self, call: Call, topic: str) -> Feed | None:
         if self.is_told_to_refuse(call, [topic]):
             raise _no_handler(topic)
+        if self._kind == "private":
+            return self._private_feed(call, topic)
         if self._kind != "spot":
             return None
         name, _, symbol = topic.rpartition(".")
@@ -136,6 +141,20 @@ class BybitSocket(Socket):
             return Frame.of({"topic": topic, "type": "snapshot", **stamps, "data": data})
 
         return EachSecond(ticker)
+
+    def _private_feed(self, call: Call, topic: str) -> Feed | None:
+        trading = self._bybit.trading
+        describers = {"order": trading.order_update, "execution": trading.execution}
+        describe = describers.get(topic.removesuffix(".spot"))
+        if describe is None:
+            return None
+
+        def word(event: OrderEvent) -> Frame | None:
+            item, time_ms = describe(event), event.order.updated_ns // MILLISECOND
+            about = {"id": str(event.id), "topic": topic, "creationTime": time_ms}
+            return Frame.of({**about, "data": [item]}) if item else None
+
+        return trading.broker.feed(call, word)
 
     def _trade(self, call: Call, message: dict[str, Any], op: str, body: object) -> Frame:
         if request_id := message.get("reqId"):

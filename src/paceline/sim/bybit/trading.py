@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 
 from paceline.sim import paging
-from paceline.sim.account import FEE, Execution, Order, SpotAccount, State, Trade
+from paceline.sim.account import FEE, SpotAccount
 from paceline.sim.broker import Broker, OrderRules
 from paceline.sim.bybit.market_data import category, listed, require_spot
 from paceline.sim.call import Call
+from paceline.sim.errors import Rejection
 from paceline.sim.listings import Document, Listings, plain
+from paceline.sim.orders import Change, Execution, Order, OrderEvent, State, Trade
 from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 from paceline.sim.venue import Handler, Venue
@@ -27,13 +29,15 @@ _TIMES_IN_FORCE = {execution: name for name, execution in _EXECUTIONS.items()}
 class Trading:
     def __init__(self, venue: Venue, listings: Listings) -> None:
         self._listings = listings
-        self._broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
+        self.broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
         self.batch_actions: dict[str, Callable[[Call, Params], Order]] = {
             "POST /v5/order/create-batch": self._place,
+            "POST /v5/order/amend-batch": self._amend,
             "POST /v5/order/cancel-batch": self._cancel,
         }
         self.handlers: dict[str, Handler] = {
             "POST /v5/order/create": lambda call: identity(self._place(call, call.params)),
+            "POST /v5/order/amend": lambda call: identity(self._amend(call, call.params)),
             "POST /v5/order/cancel": lambda call: identity(self._cancel(call, call.params)),
             "POST /v5/order/cancel-all": self._cancel_all,
             "GET /v5/order/realtime": lambda call: self._orders(call, are_open=True),
@@ -46,13 +50,28 @@ class Trading:
             "GET /v5/asset/coin/query-info": self._coins,
         }
 
+    def order_update(self, event: OrderEvent) -> Document:
+        """An item of the `order` topic."""
+        return self._described(event.order) | {
+            "category": "spot",
+            "cancelType": "CancelByUser" if event.change is Change.CANCELED else "UNKNOWN",
+            "rejectReason": "EC_NoError",
+        }
+
+    def execution(self, event: OrderEvent) -> Document | None:
+        """An item of the `execution` topic."""
+        if event.trade is None:
+            return None
+        progress = {"leavesQty": plain(event.order.remaining), "seq": event.id}
+        return {**self._executed(event.trade), "category": "spot", **progress}
+
     def _place(self, call: Call, params: Params) -> Order:
         require_spot(call.params)
         market = self._listings.required(params)
         buying = params.choice("side", {"Buy": True, "Sell": False})
         at_market = params.choice("orderType", {"Market": True, "Limit": False})
         unit = params.get("marketUnit", "quoteCoin" if buying else "baseCoin")
-        order = self._broker.draft(
+        order = self.broker.draft(
             call,
             market,
             buying=buying,
@@ -62,27 +81,36 @@ class Trading:
             execution=params.choice("timeInForce", _EXECUTIONS, "GTC"),
             client_id=params.optional("orderLinkId", _CLIENT_ID),
         )
-        self._broker.place(call, order)
+        self.broker.place(call, order)
+        return order
+
+    def _amend(self, call: Call, params: Params) -> Order:
+        require_spot(call.params)
+        quantity, price = params.optional_decimal("qty"), params.optional_decimal("price")
+        order = self.broker.amendable(call, self._listings.required(params), params)
+        if quantity in (None, order.quantity) and price in (None, order.price):
+            raise Rejection(10001, "The order would not change.", 200)
+        self.broker.amend(call, order, quantity=quantity, price=price)
         return order
 
     def _cancel(self, call: Call, params: Params) -> Order:
         require_spot(call.params)
-        return self._broker.cancel(call, self._listings.required(params), params)
+        return self.broker.cancel(call, self._listings.required(params), params)
 
     def _cancel_all(self, call: Call) -> object:
         is_spot, market = category(call.params) == "spot", self._listings.optional(call.params)
-        canceled = self._broker.cancel_all(call, market) if is_spot else []
+        canceled = self.broker.cancel_all(call, market) if is_spot else []
         return {"list": [identity(order) for order in canceled], "success": "1"}
 
     def _orders(self, call: Call, *, are_open: bool) -> object:
         """An order that is asked for by an id is found whether it is open or not."""
         params, market = call.params, self._listings.optional(call.params)
         if any(name in params for name in _RULES.id_names):
-            orders = list(filter(None, [self._broker.find(call, market, params)]))
+            orders = list(filter(None, [self.broker.find(call, market, params)]))
         elif are_open:
-            orders = self._broker.resting(call, market)
+            orders = self.broker.resting(call, market)
         else:
-            orders = [o for o in self._broker.history(call, market) if o.state is not State.OPEN]
+            orders = [o for o in self.broker.history(call, market) if o.state is not State.OPEN]
         if "orderStatus" in params:
             orders = [order for order in orders if _status(order) == params["orderStatus"]]
         return _page(orders, params, self._described, default=20, most=50)
@@ -90,7 +118,9 @@ class Trading:
     def _executions(self, call: Call) -> object:
         params = call.params
         market = self._listings.optional(params)
-        trades = self._broker.trades(call, market, params.integer("orderId", 0))
+        trades = self.broker.trades(call, market, params.integer("orderId", 0))
+        if "orderLinkId" in params and "orderId" not in params:
+            trades = [trade for trade in trades if trade.order.given_id == params["orderLinkId"]]
         return _page(trades, params, self._executed, default=50, most=100)
 
     def _balances(self, call: Call) -> object:
@@ -102,7 +132,7 @@ class Trading:
                 "walletBalance": plain(balance.total),
                 "locked": plain(balance.locked),
             }
-            for asset, balance in self._broker.account(call).balances.items()
+            for asset, balance in self.broker.account(call).balances.items()
         ]
         return {"list": [{"accountType": "UNIFIED", "coin": coins}]}
 
@@ -112,7 +142,7 @@ class Trading:
         return {"list": [{"symbol": self._listings.symbol(m), **rates} for m in markets]}
 
     def _coins(self, call: Call) -> object:
-        assets = self._broker.account(call).balances
+        assets = self.broker.account(call).balances
         return {"rows": [{"coin": asset, "name": asset, "chains": []} for asset in assets]}
 
     def _terms(self, order: Order) -> Document:

@@ -24,6 +24,7 @@ WORDING: Wording = {
     Fault.DUPLICATE_ID: Words(170141, "Duplicate clientOrderId"),
     Fault.NO_FUNDS: Words(170131, "Insufficient balance."),
     Fault.NOT_OPEN: Words(170213, "Order does not exist."),
+    Fault.NOT_AMENDABLE: Words(170213, "Order does not exist."),
     Fault.RATE_LIMIT: Words(RATE_LIMIT, "Too many visits. Exceeded the API Rate Limit."),
     Fault.BANNED: Words(SOCKET_IP_LIMIT, "access too frequent", 403),
     Fault.INTERNAL: Words(10016, "Internal server error."),

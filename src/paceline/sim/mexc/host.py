@@ -1,6 +1,8 @@
 """The path of a request through MEXC, which reports no usage in any header."""
 
 from paceline.sim import signing
+from paceline.sim.account import SpotAccount
+from paceline.sim.broker import Broker
 from paceline.sim.call import Call
 from paceline.sim.errors import NOT_SIMULATED, Fault, Rejection, Wording, Words
 from paceline.sim.gate import Refusal
@@ -9,6 +11,7 @@ from paceline.sim.messages import Reply
 from paceline.sim.mexc import weights
 from paceline.sim.mexc.market_data import MarketData
 from paceline.sim.mexc.trading import Trading
+from paceline.sim.mexc.user_data import ListenKeys
 from paceline.sim.params import Params
 from paceline.sim.rates import limit_name
 from paceline.sim.venue import Venue
@@ -49,11 +52,16 @@ class Mexc(Venue):
     bans_repeaters = True
     limit_codes = (429, 510)
     main_limit = "weight"
+    unclear_answers = ((500, 500), (503, 503), (504, 504))
+    broker: Broker[SpotAccount]
 
     def __init__(self, world: World) -> None:
         super().__init__(world, weights.LIMITS)
         self.listings = Listings(world.markets)
-        self.handlers = MarketData(self.listings).handlers | Trading(self, self.listings).handlers
+        self.listen_keys = ListenKeys(self)
+        data, trading = MarketData(self.listings), Trading(self, self.listings)
+        self.broker = trading.broker
+        self.handlers = data.handlers | trading.handlers | self.listen_keys.handlers
 
     def admit(self, call: Call) -> None:
         params = Params.from_form(call.query, b"" if call.method == "GET" else call.body)

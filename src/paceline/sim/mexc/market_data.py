@@ -1,5 +1,6 @@
 """MEXC's public data. Its tickers are Binance's, but for the unit of the day's change."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 
 from paceline.sim import books, paging
@@ -24,6 +25,8 @@ class MarketData:
             "GET /api/v3/time": alike.time,
             "GET /api/v3/exchangeInfo": self._instruments,
             "GET /api/v3/depth": self._depth,
+            "GET /api/v3/trades": lambda call: _without(["id"], alike.trades(call)),
+            "GET /api/v3/aggTrades": lambda call: _without("afl", alike.aggregate_trades(call)),
             "GET /api/v3/klines": self._klines,
             "GET /api/v3/ticker/24hr": lambda call: alike.tickers(_last_day, call),
             "GET /api/v3/ticker/price": alike.prices,
@@ -89,6 +92,11 @@ class MarketData:
             "permissions": ["SPOT"],
             "filters": [],
         }
+
+
+def _without(ids: Iterable[str], trades: list[Document]) -> object:
+    """MEXC's public trades come newest first, and their ids are null."""
+    return [trade | dict.fromkeys(ids) for trade in reversed(trades)]
 
 
 def _last_day(market: Market, now_ns: int) -> Document:

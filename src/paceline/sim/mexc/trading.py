@@ -3,12 +3,13 @@
 import re
 
 from paceline.sim import paging
-from paceline.sim.account import Execution, Order, SpotAccount, State, Trade
+from paceline.sim.account import FEE, SpotAccount
 from paceline.sim.binance import orders as binance
 from paceline.sim.broker import Broker, OrderRules
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.listings import Document, Listings, plain
+from paceline.sim.orders import Execution, Order, State, Trade
 from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 from paceline.sim.venue import Handler, Venue
@@ -29,7 +30,7 @@ class Trading:
     def __init__(self, venue: Venue, listings: Listings) -> None:
         self._venue = venue
         self._listings = listings
-        self._broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
+        self.broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
         self.handlers: dict[str, Handler] = {
             "POST /api/v3/order": self._place_one,
             "POST /api/v3/batchOrders": self._place_batch,
@@ -40,6 +41,7 @@ class Trading:
             "GET /api/v3/openOrders": self._open_orders,
             "GET /api/v3/allOrders": self._all_orders,
             "GET /api/v3/myTrades": self._trades,
+            "GET /api/v3/tradeFee": self._fee_rates,
             "GET /api/v3/account": self._balances,
             "GET /api/v3/capital/config/getall": self._coins,
         }
@@ -47,7 +49,7 @@ class Trading:
     def _place(self, call: Call, params: Params) -> Order:
         market, at_market = self._listings.required(params), params.text("type") == "MARKET"
         in_quote = at_market and "quoteOrderQty" in params
-        order = self._broker.draft(
+        order = self.broker.draft(
             call,
             market,
             buying=params.choice("side", {"BUY": True, "SELL": False}),
@@ -57,7 +59,7 @@ class Trading:
             execution=Execution.EXPIRE if at_market else params.choice("type", _EXECUTIONS),
             client_id=params.optional("newClientOrderId", _CLIENT_ID),
         )
-        self._broker.place(call, order)
+        self.broker.place(call, order)
         return order
 
     def _place_one(self, call: Call) -> object:
@@ -81,43 +83,48 @@ class Trading:
 
     def _cancel(self, call: Call) -> object:
         market = self._listings.required(call.params)
-        return self._described(self._broker.cancel(call, market, call.params))
+        return self._described(self.broker.cancel(call, market, call.params))
 
     def _cancel_on_market(self, call: Call) -> object:
-        canceled = self._broker.cancel_all(call, self._listings.required(call.params))
+        canceled = self.broker.cancel_all(call, self._listings.required(call.params))
         return [self._described(order) for order in canceled]
 
     def _cancel_everything(self, call: Call) -> object:
-        self._broker.cancel_all(call, None)
+        self.broker.cancel_all(call, None)
         return {"code": 200, "msg": "success", "timestamp": call.now_ms}
 
     def _order(self, call: Call) -> object:
         market = self._listings.required(call.params)
-        return self._described(self._broker.look_up(call, market, call.params))
+        return self._described(self.broker.look_up(call, market, call.params))
 
     def _open_orders(self, call: Call) -> object:
-        resting = self._broker.resting(call, self._listings.optional(call.params))
+        resting = self.broker.resting(call, self._listings.optional(call.params))
         return [self._described(order) for order in resting]
 
     def _all_orders(self, call: Call) -> object:
-        known = self._broker.history(call, self._listings.required(call.params))
+        known = self.broker.history(call, self._listings.required(call.params))
         return [self._described(o) for o in paging.oldest_first(known, call.params, "orderId")]
 
     def _trades(self, call: Call) -> object:
         params = call.params
         market = self._listings.required(params)
-        trades = self._broker.trades(call, market, params.integer("orderId", 0))
+        trades = self.broker.trades(call, market, params.integer("orderId", 0))
         return [_traded(trade) for trade in paging.oldest_first(trades, params, "fromId")]
+
+    def _fee_rates(self, call: Call) -> object:
+        self._listings.required(call.params)
+        rates = {"makerCommission": float(FEE), "takerCommission": float(FEE)}
+        return {"data": rates, "code": 0, "msg": "success", "timestamp": call.now_ms}
 
     def _balances(self, call: Call) -> object:
         balances = [
             {"asset": asset, "free": plain(balance.free), "locked": plain(balance.locked)}
-            for asset, balance in self._broker.account(call).balances.items()
+            for asset, balance in self.broker.account(call).balances.items()
         ]
         return {"canTrade": True, "accountType": "SPOT", "balances": balances}
 
     def _coins(self, call: Call) -> object:
-        assets = self._broker.account(call).balances
+        assets = self.broker.account(call).balances
         return [{"coin": asset, "name": asset, "networkList": []} for asset in assets]
 
     def _identity(self, order: Order) -> Document:
@@ -144,7 +151,8 @@ class Trading:
 
 
 def _traded(trade: Trade) -> Document:
-    return binance.traded(trade) | {"id": str(trade.id), "orderId": str(trade.order.id)}
+    ids = {"id": str(trade.id), "orderId": str(trade.order.id)}
+    return {**binance.traded(trade), **ids, "clientOrderId": trade.order.given_id or None}
 
 
 def _status(order: Order) -> str:

@@ -17,6 +17,8 @@ LIMITS = (
     Limit("ws_dials", 100, SECOND),
     Limit("ws_messages", 100, SECOND),
     Limit("ws_streams", 30),
+    Limit("listen_keys", 60),
+    Limit("ws_key_connections", 5),
 )
 
 # MEXC does not say whose these are. Counting them for the whole IP is the stricter reading.

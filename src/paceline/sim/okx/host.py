@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import partial
 
 from paceline.sim import signing
-from paceline.sim.account import Order
 from paceline.sim.call import Call
 from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.gate import Charges, Refusal
@@ -16,6 +15,7 @@ from paceline.sim.okx import limits
 from paceline.sim.okx.market_data import MarketData
 from paceline.sim.okx.trading import Trading
 from paceline.sim.okx.wording import RATE_LIMIT, SUBACCOUNT_LIMIT, WORDING
+from paceline.sim.orders import Order
 from paceline.sim.params import Params, decoded
 from paceline.sim.rates import limit_name
 from paceline.sim.venue import Venue
@@ -32,12 +32,14 @@ class Okx(Venue):
     wording = WORDING
     error_status = 200
     limit_codes = (RATE_LIMIT, SUBACCOUNT_LIMIT)
+    unclear_answers = ((400, 50004), (500, 51149), (503, 50001), (500, 50026))
 
     def __init__(self, world: World) -> None:
         super().__init__(world, limits.MAIN, limits.ENDPOINTS)
         self.listings = Listings(world.markets, "instId", "-")
         self.data = MarketData(self.listings)
-        trading = Trading(self, self.listings)
+        trading = self.trading = Trading(self, self.listings)
+        self.broker = trading.broker
         self.handlers = self.data.handlers | trading.handlers
         self._order_actions = trading.order_actions
 
@@ -146,4 +148,6 @@ def _item(call: Call, sent: Params, outcome: Order | Rejection) -> Document:
     else:
         ids = {"ordId": str(outcome.id), "clOrdId": outcome.given_id}
         status = {"sCode": "0", "sMsg": ""}
+    if "amend" in call.path:
+        ids["reqId"] = sent.get("reqId", "")
     return {**ids, "tag": sent.get("tag", ""), "ts": str(call.now_ms), **status}

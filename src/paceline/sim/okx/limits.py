@@ -15,6 +15,7 @@ MAIN = (
     Limit("unlisted", 1, 2 * SECOND),
     Limit("ws_dials", 3, SECOND),
     Limit("ws_requests", 480, HOUR),
+    Limit("ws_channel_connections", 30),
 )
 PUBLIC = limits_of(public_rates.DOCUMENTED) | limits_of(public_rates.UNDOCUMENTED)
 PRIVATE = limits_of(account_rates.DOCUMENTED) | limits_of(account_rates.UNDOCUMENTED)

@@ -35,6 +35,7 @@ class MarketData:
             "GET /api/v5/market/tickers": self._all_tickers,
             "GET /api/v5/market/books": partial(self._book, 400, depth.level),
             "GET /api/v5/market/books-full": partial(self._book, 5000, depth.full_book_level),
+            "GET /api/v5/market/trades": self._trades,
             "GET /api/v5/market/candles": self._candles,
             "GET /api/v5/market/history-candles": self._candles,
         }
@@ -74,6 +75,23 @@ class MarketData:
             raise Failure(Fault.INVALID, "sz")
         bids, asks = books.json_sides(market, notation, levels, call.now_ns)
         return [{"asks": asks, "bids": bids, "ts": str(call.now_ms)}]
+
+    def _trades(self, call: Call) -> object:
+        market, limit = (
+            self._listings.required(call.params),
+            call.params.limit(default=100, most=500),
+        )
+        return [
+            {
+                "instId": self._listings.symbol(market),
+                "side": "buy" if trade.taker_buys else "sell",
+                "sz": plain(trade.size),
+                "px": plain(trade.price),
+                "tradeId": str(trade.id),
+                "ts": str(trade.time_ms),
+            }
+            for trade in reversed(market.recent_trades(limit, call.now_ns))
+        ]
 
     def _candles(self, call: Call) -> object:
         """Newest first. `after` asks for older candles than its time, and `before` for newer."""

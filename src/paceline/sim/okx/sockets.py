@@ -11,6 +11,7 @@ from paceline.sim.gate import Charges
 from paceline.sim.messages import Frame
 from paceline.sim.okx import depth, limits
 from paceline.sim.okx.host import MAX_SKEW_MS, Okx
+from paceline.sim.orders import OrderEvent
 from paceline.sim.params import Params
 from paceline.sim.sockets import Hangup, Socket, json_object
 from paceline.sim.units import SECOND
@@ -40,6 +41,7 @@ class OkxSocket(Socket):
 
     def __init__(self, okx: Okx, dial: Call) -> None:
         super().__init__(okx, dial)
+        self.account: str | None = None
         self._okx = okx
         self._private = dial.path.endswith("/private")
 
@@ -77,7 +79,8 @@ class OkxSocket(Socket):
             return [self._log_in(call, message, Params.from_json(args[0]))]
         if self._private:
             self._require_login()
-        return [self._change_topic(call, message, op, Params.from_json(arg)) for arg in args]
+        changes = (self._change_topic(call, message, op, Params.from_json(arg)) for arg in args)
+        return [frame for frames in changes for frame in frames]
 
     def _log_in(self, call: Call, message: dict[str, Any], args: Params) -> Frame:
         try:
@@ -95,19 +98,52 @@ class OkxSocket(Socket):
             raise Hangup(_LOGIN_FAILED, "Login failed.", error) from None
         return self._event("login", message, code="0", msg="")
 
-    def _change_topic(self, call: Call, message: dict[str, Any], op: str, arg: Params) -> Frame:
+    def _change_topic(
+        self, call: Call, message: dict[str, Any], op: str, arg: Params
+    ) -> list[Frame]:
         topic = "/".join(f"{name}={arg[name]}" for name in sorted(arg))
-        if "channel" not in arg or ("instId" in arg and not self._okx.listings.get(arg["instId"])):
-            return self._error(call, message, Rejection(60018, f"{topic} doesn't exist."))
+        if not self._exists(arg) or (op == "subscribe" and self.is_told_to_refuse(call, [topic])):
+            return [self._error(call, message, Rejection(60018, f"{topic} doesn't exist."))]
+        if arg["channel"] in depth.VIP_CHANNELS:
+            return [self._error(call, message, Rejection(64003, "The fee tier is too low."))]
+        frames = [self._event(op, message, arg=arg)]
         if op == "unsubscribe":
             self.topics.pop(topic, None)
-        elif arg["channel"] in depth.VIP_CHANNELS:
-            return self._error(call, message, Rejection(64003, "The fee tier is too low."))
-        elif self.is_told_to_refuse(call, [topic]):
-            return self._error(call, message, Rejection(60018, f"{topic} doesn't exist."))
+        elif arg["channel"] == "orders":
+            frames.append(self._subscribe_to_orders(call, topic, arg))
         else:
             self.subscribe(topic, self._feed(arg, call.now_ns))
-        return self._event(op, message, arg=arg)
+        return frames
+
+    def _exists(self, arg: Params) -> bool:
+        if arg.get("channel") == "orders" and not (self._private and "instType" in arg):
+            return False
+        return "channel" in arg and (
+            "instId" not in arg or bool(self._okx.listings.get(arg["instId"]))
+        )
+
+    def _subscribe_to_orders(self, call: Call, topic: str, arg: Params) -> Frame:
+        """One connection too many has its acknowledgement already, and only then hears no."""
+        world = self.venue.world
+        self.account = world.account_of(call)
+        others = sum(
+            any(held.startswith("channel=orders/") for held in peer.topics)
+            for peer in world.sockets.values()
+            if isinstance(peer, OkxSocket) and peer is not self and peer.account == self.account
+        )
+        if not self.fits(call, "ws_channel_connections", others + 1):
+            return self._event(
+                "channel-conn-count-error", {}, channel="orders", connCount=str(others)
+            )
+        if topic not in self.topics:
+            self.subscribe(topic, self._okx.trading.broker.feed(call, partial(self._order, arg)))
+        return self._event("channel-conn-count", {}, channel="orders", connCount=str(others + 1))
+
+    def _order(self, arg: Params, event: OrderEvent) -> Frame | None:
+        symbol = self._okx.listings.symbol(event.order.market)
+        if arg["instType"] not in ("SPOT", "ANY") or arg.get("instId", symbol) != symbol:
+            return None
+        return Frame.of({"arg": arg, "data": [self._okx.trading.pushed(event)]})
 
     def _feed(self, arg: Params, now_ns: int) -> Feed | None:
         market = self._okx.listings.get(arg.get("instId", ""))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 
 from paceline.sim import paging
-from paceline.sim.account import FEE, Execution, Order, SpotAccount, State, Trade
+from paceline.sim.account import FEE, SpotAccount
 from paceline.sim.broker import Broker, OrderRules
 from paceline.sim.call import Call
-from paceline.sim.errors import Rejection
+from paceline.sim.errors import Failure, Fault, Rejection
 from paceline.sim.listings import Document, Listings, plain
 from paceline.sim.okx.market_data import is_spot
+from paceline.sim.orders import Change, Execution, Order, OrderEvent, State, Trade
 from paceline.sim.params import Params
 from paceline.sim.units import MILLISECOND
 from paceline.sim.venue import Handler, Venue
@@ -28,10 +29,12 @@ _TYPES = {execution: name for name, execution in _EXECUTIONS.items()}
 class Trading:
     def __init__(self, venue: Venue, listings: Listings) -> None:
         self._listings = listings
-        self._broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
+        self.broker = Broker(venue.world, venue.tally, _RULES, SpotAccount)
         self.order_actions: dict[str, Callable[[Call, Params], Order]] = {
             "POST /api/v5/trade/order": self._place,
             "POST /api/v5/trade/batch-orders": self._place,
+            "POST /api/v5/trade/amend-order": self._amend,
+            "POST /api/v5/trade/amend-batch-orders": self._amend,
             "POST /api/v5/trade/cancel-order": self._cancel,
             "POST /api/v5/trade/cancel-batch-orders": self._cancel,
         }
@@ -46,16 +49,31 @@ class Trading:
             "GET /api/v5/asset/currencies": self._currencies,
         }
 
+    def pushed(self, event: OrderEvent) -> Document:
+        """An item of the `orders` channel."""
+        trade, is_amend = event.trade, event.change is Change.AMENDED
+        return self._described(event.order) | {
+            "tradeId": str(trade.id) if trade else "",
+            "fillPx": plain(trade.price) if trade else "",
+            "fillSz": plain(trade.size if trade else 0),
+            "fillTime": str(trade.time_ns // MILLISECOND) if trade else "",
+            "fillFee": plain(-trade.fee if trade else 0),
+            "fillFeeCcy": event.order.receives if trade else "",
+            "execType": _liquidity(trade) if trade else "",
+            "reqId": event.reference,
+            "amendResult": "0" if is_amend else "",
+            "code": "0",
+            "msg": "",
+        }
+
     def _place(self, call: Call, params: Params) -> Order:
-        deadline = Params.from_json({"expTime": call.headers.get("exptime")})
-        if deadline.integer("expTime", call.now_ms) < call.now_ms:
-            raise Rejection(50036, "The expTime can't be earlier than the current system time.")
+        _check_deadline(call)
         market = self._listings.required(params)
         params.choice("tdMode", {"cash": True})
         buying = params.choice("side", {"buy": True, "sell": False})
         at_market = params.text("ordType") == "market"
         unit = params.get("tgtCcy", "quote_ccy" if buying else "base_ccy")
-        order = self._broker.draft(
+        order = self.broker.draft(
             call,
             market,
             buying=buying,
@@ -65,22 +83,37 @@ class Trading:
             execution=Execution.EXPIRE if at_market else params.choice("ordType", _EXECUTIONS),
             client_id=params.optional("clOrdId", _CLIENT_ID),
         )
-        self._broker.place(call, order)
+        self.broker.place(call, order)
+        return order
+
+    def _amend(self, call: Call, params: Params) -> Order:
+        _check_deadline(call)
+        quantity, price = params.optional_decimal("newSz"), params.optional_decimal("newPx")
+        if quantity is None and price is None:
+            raise Failure(Fault.MISSING, "newSz or newPx")
+        reference = params.optional("reqId", _CLIENT_ID) or ""
+        order = self.broker.amendable(call, self._listings.required(params), params)
+        try:
+            self.broker.amend(call, order, quantity=quantity, price=price, reference=reference)
+        except Failure:
+            if params.get("cxlOnFail") == "true":
+                self._cancel(call, params)
+            raise
         return order
 
     def _cancel(self, call: Call, params: Params) -> Order:
-        return self._broker.cancel(call, self._listings.required(params), params)
+        return self.broker.cancel(call, self._listings.required(params), params)
 
     def _order(self, call: Call) -> object:
         market = self._listings.required(call.params)
-        return [self._described(self._broker.look_up(call, market, call.params))]
+        return [self._described(self.broker.look_up(call, market, call.params))]
 
     def _open_orders(self, call: Call) -> object:
-        resting = self._broker.resting(call, self._listings.optional(call.params))
+        resting = self.broker.resting(call, self._listings.optional(call.params))
         return [self._described(order) for order in _page(resting, call.params)]
 
     def _closed_orders(self, call: Call) -> object:
-        known = self._broker.history(call, self._listings.optional(call.params))
+        known = self.broker.history(call, self._listings.optional(call.params))
         wanted = [call.params["state"]] if "state" in call.params else ["filled", "canceled"]
         closed = [order for order in known if _state(order) in wanted]
         return [self._described(order) for order in _page(closed, call.params)]
@@ -88,7 +121,7 @@ class Trading:
     def _fills(self, call: Call) -> object:
         params = call.params
         market = self._listings.optional(params)
-        trades = self._broker.trades(call, market, params.integer("ordId", 0))
+        trades = self.broker.trades(call, market, params.integer("ordId", 0))
         return [self._filled(trade) for trade in _page(trades, params)]
 
     def _balances(self, call: Call) -> object:
@@ -102,7 +135,7 @@ class Trading:
                 "frozenBal": plain(balance.locked),
                 "ordFrozen": plain(balance.locked),
             }
-            for asset, balance in self._broker.account(call).balances.items()
+            for asset, balance in self.broker.account(call).balances.items()
             if wanted is None or asset in wanted
         ]
         return [{"uTime": str(call.now_ms), "details": details}]
@@ -110,7 +143,7 @@ class Trading:
     def _currencies(self, call: Call) -> object:
         return [
             {"ccy": asset, "name": asset, "chain": f"{asset}-{asset}"}
-            for asset in self._broker.account(call).balances
+            for asset in self.broker.account(call).balances
         ]
 
     def _identity(self, order: Order) -> Document:
@@ -146,9 +179,19 @@ class Trading:
             "fillPx": plain(trade.price),
             "fillSz": plain(trade.size),
             "fee": plain(-trade.fee),
-            "execType": "M" if trade.maker else "T",
+            "execType": _liquidity(trade),
             "ts": str(trade.time_ns // MILLISECOND),
         }
+
+
+def _check_deadline(call: Call) -> None:
+    deadline = Params.from_json({"expTime": call.headers.get("exptime")})
+    if deadline.integer("expTime", call.now_ms) < call.now_ms:
+        raise Rejection(50036, "The expTime can't be earlier than the current system time.")
+
+
+def _liquidity(trade: Trade) -> str:
+    return "M" if trade.maker else "T"
 
 
 def _page(records: list[paging.R], params: Params) -> list[paging.R]:

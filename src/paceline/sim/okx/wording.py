@@ -22,6 +22,7 @@ WORDING: Wording = {
     Fault.NO_FUNDS: Words(51008, "Order failed. Insufficient balance in account."),
     Fault.NO_SUCH_ORDER: Words(51603, "Order does not exist."),
     Fault.NOT_OPEN: Words(51400, "The order has been filled, canceled or does not exist."),
+    Fault.NOT_AMENDABLE: Words(51503, "The order has been filled, canceled or does not exist."),
     Fault.RATE_LIMIT: Words(RATE_LIMIT, "Too Many Requests", 429),
     Fault.INTERNAL: Words(50026, "System error. Try again later.", 500),
     Fault.NOT_SIMULATED: Words(51000, NOT_SIMULATED, 400),
