@@ -82,6 +82,8 @@ class Config(Table, frozen=True):
     accounts: dict[str, Account] = {}
     #: Laid over the built-in rules, and checked with them.
     venues: dict[str, dict[str, Any]] = {}
+    #: Checked by the arbitrage engine, which alone reads it.
+    arb: dict[str, Any] = {}
 
 
 def state_location() -> str:
