@@ -1,0 +1,1 @@
+"""Solana: a governed JSON-RPC client, mints, and live pools."""
