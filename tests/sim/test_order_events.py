@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from paceline.sim import BadSetting, Chaos, Frame, Socket
-from tests.sim.orders import LIMIT_BUY, place
+from tests.sim.orders import LIMIT_BUY, ORDERS, last, place
 from tests.sim.private import Listener, amend, buy, cancel, is_found, listen_key, signed_params
 from tests.sim.streams import EXCHANGES, ask
-from tests.simulated import VirtualVenue
+from tests.simulated import VirtualVenue, signed_request
 
 AMENDING = ("binance", "okx", "bybit")
 
@@ -234,3 +234,27 @@ def test_mexc_refuses_a_private_channel_without_a_listen_key(world):
 def test_a_share_above_one_is_refused():
     with pytest.raises(BadSetting, match="late_events"):
         Chaos(late_events=2)
+
+
+@pytest.mark.parametrize(
+    ("venue", "code"), [("binance", -1021), ("bybit", 10002), ("mexc", 700003)]
+)
+def test_an_order_that_arrives_after_its_window_is_not_placed(world, venue, code):
+    request = signed_request("POST", *ORDERS[venue], at_ms=world.now_ms)
+    world.wait(5.001)
+
+    world.sim.handle(request)
+
+    assert (last(world).code, world.sim.orders(venue)) == (code, [])
+
+
+def test_an_okx_amend_that_arrives_after_its_deadline_changes_nothing(world):
+    buy(world, "okx", "a1")
+    change = {"instId": "ETH-USDT", "clOrdId": "a1", "newSz": "2"}
+    request = signed_request("POST", "/okx/api/v5/trade/amend-order", change, at_ms=world.now_ms)
+    request.headers["expTime"] = str(world.now_ms + 1000)
+    world.wait(10)
+
+    world.sim.handle(request)
+
+    assert (last(world).code, world.sim.orders("okx")[0]["quantity"]) == (50036, "1")

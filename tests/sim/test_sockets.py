@@ -94,7 +94,13 @@ def test_binance_keeps_only_a_client_that_echoes_its_pings(echoes):
 
 
 @pytest.mark.parametrize(
-    ("path", "idle_s"), [("/okx/ws/v5/public", 30), ("/mexc/ws", 30), ("/bybit/v5/private", 600)]
+    ("path", "idle_s"),
+    [
+        ("/okx/ws/v5/public", 30),
+        ("/mexc/ws", 30),
+        ("/bybit/v5/private", 600),
+        ("/bybit/v5/trade?max_active_time=45s", 45),
+    ],
 )
 def test_an_idle_connection_is_cut(path, idle_s):
     world = VirtualVenue()

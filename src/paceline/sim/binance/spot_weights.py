@@ -114,8 +114,9 @@ ENDPOINTS = {
     "GET /api/v3/myAllocations": _signed(20),
     "GET /api/v3/myFilters": _signed(40),
     "GET /api/v3/rateLimit/order": _signed(40),
-    # The wallet calls in ccxt's load_markets. Their weights keep the proportions of ccxt's costs.
+    # The wallet calls that ccxt makes. None weighs less than ccxt's costs imply.
     "GET /sapi/v1/capital/config/getall": _wallet(10),
+    "GET /sapi/v1/asset/tradeFee": _wallet(10),
     "GET /sapi/v1/margin/allPairs": _wallet(1, Access.KEYED),
     "GET /sapi/v1/margin/allAssets": _wallet(1, Access.KEYED),
     "GET /sapi/v1/margin/isolated/allPairs": _wallet(10),

@@ -64,6 +64,7 @@ class Trading:
             "GET /api/v3/account": self._balances,
             "GET /api/v3/account/commission": self._fee_rates,
             "GET /api/v3/rateLimit/order": host.order_counts,
+            "GET /sapi/v1/asset/tradeFee": self._fee_list,
             "GET /sapi/v1/capital/config/getall": self._coins,
         }
 
@@ -142,6 +143,11 @@ class Trading:
             "taxCommission": free,
             "discount": {"enabledForAccount": False, "enabledForSymbol": False},
         }
+
+    def _fee_list(self, call: Call) -> object:
+        rates = {"makerCommission": padded(FEE), "takerCommission": padded(FEE)}
+        markets = self._listings.one_or_all(call.params)
+        return [{"symbol": formats.symbol(market), **rates} for market in markets]
 
     def _test(self, call: Call) -> object:
         self._broker.check(call, self._read_order(call))

@@ -15,7 +15,7 @@ from paceline.sim.messages import Frame
 from paceline.sim.orders import OrderEvent
 from paceline.sim.params import Params
 from paceline.sim.sockets import NORMAL_CLOSURE, Hangup, Socket, json_object, texts
-from paceline.sim.units import MILLISECOND, MINUTE
+from paceline.sim.units import MILLISECOND, SECOND
 from paceline.sim.venue import Venue
 
 _KINDS = {f"/v5/public/{name}": name for name in CATEGORIES} | {
@@ -28,7 +28,8 @@ _ORDER_ROUTES = {
     for batch in ("", "-batch")
 }
 _BY_CATEGORY = {f"{topic}.{name}" for topic in ("order", "execution") for name in CATEGORIES}
-_IDLE_NS = 10 * MINUTE
+_IDLE_S = 600
+_IDLE_CHOICES_S = {f"{seconds}s": seconds for seconds in range(30, _IDLE_S + 1)}
 _REQUEST_IDS_KEPT = 1000
 
 
@@ -45,6 +46,9 @@ class BybitSocket(Socket):
         super().__init__(bybit, dial)
         self._bybit = bybit
         self._kind = _KINDS[dial.path]
+        asked = Params.from_form(dial.query).get("max_active_time", "")
+        is_public = self._kind in CATEGORIES
+        self._idle_s = _IDLE_S if is_public else _IDLE_CHOICES_S.get(asked, _IDLE_S)
         self._peers = bybit.open_sockets.setdefault(self._kind, set())
         self._peers.add(self.number)
         self._request_ids: deque[object] = deque(maxlen=_REQUEST_IDS_KEPT)
@@ -62,7 +66,7 @@ class BybitSocket(Socket):
         self._peers.discard(self.number)
 
     def on_time(self, now_ns: int) -> list[Frame]:
-        if now_ns >= max(self.heard_ns, self.spoke_ns) + _IDLE_NS:
+        if now_ns >= max(self.heard_ns, self.spoke_ns) + self._idle_s * SECOND:
             raise Hangup(NORMAL_CLOSURE, "Idle")
         return []
 
