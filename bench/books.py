@@ -15,12 +15,13 @@ from pathlib import Path
 from statistics import median
 
 import ccxt.pro
+from ccxt.async_support.base.ws.client import json_parser
 
 from bench.books_frames import RECORDINGS, made_up, recorded
 from bench.books_offline import Offline, private_governor
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 9
+ROUNDS = 7
 NOTIONAL = 50_000
 # Binance's is more than its snapshot has, so that like ccxt we keep every level that changes.
 DEPTHS = {"bybit": 200, "okx": 400, "binance": 5000}
@@ -38,9 +39,10 @@ async def run_paceline(governor, venue, tape):
         started = time.process_time()
         for frame in tape.deltas:
             take(frame)
-            prices.append((book.vwap("buy", base), book.vwap("sell", base)))
+            buy, sell = book.vwap("buy", base), book.vwap("sell", base)
+            prices.append((buy and buy.price, sell and sell.price))
         spent = time.process_time() - started
-    return spent, base, [[vwap.price if vwap else None for vwap in pair] for pair in prices]
+    return spent, base, prices
 
 
 def walk(levels, base):
@@ -99,6 +101,7 @@ async def compare(governor, venue, tapes):
 async def speed(governor):
     is_real = RECORDINGS.exists() and "--made-up" not in sys.argv
     print(f"CPU microseconds a frame, on {'recorded' if is_real else 'made-up'} frames")
+    print(f"ccxt decodes with {json_parser.__name__}. It uses orjson where that is installed.")
     print(f"{'':10}{'frames':>8}{'paceline':>12}{'ccxt.pro':>12}")
     for venue in DEPTHS:
         await compare(governor, venue, [*recorded(venue)] if is_real else [made_up(venue, 3000)])

@@ -77,6 +77,7 @@ def test_replay_says_whether_the_final_book_is_valid(book, lines, reason):
     report = book("replay", "bybit", recording(SNAPSHOT, *lines), "--json")
 
     assert (report["valid"], report["reason"]) == (reason is None, reason)
+    assert (report["damage"] or "").startswith("Line 2") == (reason == "stale")
 
 
 def test_replay_goes_by_content_and_not_by_file_name(book):
@@ -104,6 +105,7 @@ def test_replay_starts_from_a_snapshot_file(book):
         ("binance", [DIFF], ["--snapshot", "missing"], "Cannot read missing: No such file"),
         ("bybit", [SNAPSHOT, frame("delta", 2, symbol="X")], [], "Choose one with --topic"),
         ("bybit", [SNAPSHOT], ["--topic", "SOL"], "Valid: orderbook.50.SOLUSDT"),
+        ("bybit", [frame("snapshot", 1, [["NaN", "1"]]), frame("delta", 2)], [], "Line 1 is not"),
         ("bybit", ["x" * (3 << 20)], [], "Line 1 of frames.jsonl is over 2 MB"),
     ],
 )

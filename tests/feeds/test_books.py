@@ -93,6 +93,18 @@ def test_a_removed_book_gives_no_price_and_is_unsubscribed():
     assert rig.is_true(rig.ready(SOL))
 
 
+def test_a_listener_may_remove_books_while_they_are_told_of_a_drop():
+    rig = Rig("bybit", [SOL, BTC])
+    rig.ready(BTC)
+    rig.books.listen(lambda _: [rig.books.remove(book.symbol) for book in rig.books])
+    rig.links.sent.clear()
+
+    rig.do(rig.links.cut)
+    rig.world.wait(5)
+
+    assert ([*rig.books], rig.links.open, rig.links.sent) == ([], [], [])
+
+
 def test_closing_leaves_no_task_no_socket_and_no_price():
     rig = Rig("binance", [SOL, BTC])
     book = rig.ready()

@@ -1,6 +1,7 @@
 """Real sockets, against a server of the test's own."""
 
 import asyncio
+import gc
 import socket
 
 import pytest
@@ -57,7 +58,7 @@ def test_messages_arrive_whole_and_pings_are_echoed():
 
 
 @pytest.mark.parametrize("parts", [1, 4])
-def test_an_oversized_message_ends_the_link_undelivered(parts):
+def test_an_oversized_message_ends_the_link_undelivered(parts, caplog):
     async def venue(peer):
         part = b"x" * (MAX_MESSAGE_BYTES // parts + 1)
         await peer.send([part] * parts if parts > 1 else part)
@@ -65,7 +66,9 @@ def test_an_oversized_message_ends_the_link_undelivered(parts):
 
     _, inbox = converse(venue)
 
+    gc.collect()
     assert inbox.messages == []
+    assert "never retrieved" not in caplog.text
 
 
 def test_a_declined_handshake_gives_its_reply():

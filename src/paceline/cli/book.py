@@ -1,6 +1,7 @@
 """`paceline book`: watch a live order book, record its frames, and replay them."""
 
 import json
+import signal
 from collections.abc import Coroutine
 from contextlib import suppress
 from decimal import Decimal
@@ -120,20 +121,28 @@ def replay(
 
     final = book_recording.replay(venue, file, snapshot, topic)
     counts = {"updates": final.updates, "gaps": final.gaps, "skipped": final.skipped}
-    state = {"valid": final.reason is None, "reason": final.reason}
+    state = {"valid": final.reason is None, "reason": final.reason, "damage": final.damage}
     report = {"venue": venue, "topic": final.topic, **state, **_sides(final.levels), **counts}
     if as_json:
         print(json.dumps(report))
         return
     print(f"{venue} {final.topic}: {_verdict(report)}", *_ladder(report), sep="\n")
     print(f"{final.updates:,} updates, {final.gaps:,} gaps, {final.skipped:,} other lines")
+    if final.damage:
+        print(final.damage)
 
 
 def _run(main: Coroutine[None, None, None]) -> None:
     import asyncio
 
-    with suppress(KeyboardInterrupt):
-        asyncio.run(main)
+    async def until_terminated() -> None:
+        # Like Ctrl-C, so that a gzipped recording gets its ending.
+        task = asyncio.create_task(main)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        await task
+
+    with suppress(KeyboardInterrupt, asyncio.CancelledError):
+        asyncio.run(until_terminated())
 
 
 def _report(venue: str, live: "Book", base: float | None, quote: float | None) -> dict[str, Any]:
@@ -169,7 +178,7 @@ def _view(report: dict[str, Any]) -> str:
         if isinstance(vwap, dict):
             vwap = "{base:.8g} for {quote:.8g}, at a VWAP of {price:.10g}".format(**vwap)
         lines.append(f"{side:<4} {vwap}")
-    return "\n".join([*lines, "age {age_ms:,.0f} ms, lag {lag_ms:,.0f} ms".format(**report)])
+    return "\n".join([*lines, "age {age_ms:,.0f} ms, lag {lag_ms:,.0f} ms\n".format(**report)])
 
 
 def _verdict(report: dict[str, Any]) -> str:

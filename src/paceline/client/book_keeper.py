@@ -10,6 +10,7 @@ from typing import Final
 from paceline.client.book_source import Source
 from paceline.client.feed import Feed, NotServed
 from paceline.client.feed_format import Format
+from paceline.client.tasks import Tasks
 from paceline.clock import MILLISECOND, SECOND
 from paceline.errors import PacelineError
 from paceline.governor.retry import backoff_ns
@@ -38,6 +39,7 @@ class Shared:
     tolerance: Tolerance
     now_ns: Callable[[], int]
     random: Random
+    tasks: Tasks
     on_snapshot: Callable[[bytes], object] | None
     listeners: tuple[Callable[[Book], object], ...] = ()
 
@@ -55,10 +57,11 @@ class Keeper:
         self.detail = ""
         #: When its levels were last fetched or compared in depth.
         self.examined_ns = 0
-        self.task: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
         self._shared = shared
         self._waiters: list[asyncio.Future[None]] = []
         self._announced: NoPrice | None = NoPrice.DISCONNECTED
+        self.is_stopped = False
         self._repairs = 0
         self._synced_ns = self._well_ns = 0
 
@@ -67,9 +70,12 @@ class Keeper:
         self._begin(subscribe=True)
 
     def stop(self) -> None:
+        if self.is_stopped:
+            return
+        self.is_stopped = True
         self.feed.leave(self.topic)
-        if self.task:
-            self.task.cancel()
+        if self._task:
+            self._task.cancel()
         self._discard(NoPrice.DISCONNECTED, "it is no longer watched")
 
     async def changed(self) -> None:
@@ -104,9 +110,10 @@ class Keeper:
         """Call it a few times a second, for the troubles that no frame announces."""
         self.sequencer.trim()
         reason = self.book.reason
-        if self.task and not self.task.done():
-            pass
-        elif reason is None:
+        self.announce_any_change()
+        if self.is_stopped or (self._task and not self._task.done()):
+            return
+        if reason is None:
             self._well_ns = now_ns
             if now_ns - self._synced_ns > _STEADY_NS:
                 self._repairs = 0
@@ -114,7 +121,6 @@ class Keeper:
                 self._repair(NoPrice.SYNCING)
         elif now_ns - self._well_ns >= self._patience_ns(reason):
             self._repair(reason)
-        self.announce_any_change()
 
     def announce_any_change(self) -> None:
         if self.book.reason is not self._announced:
@@ -145,9 +151,9 @@ class Keeper:
         return any(isinstance(k, Keeper) and k.book.valid for k in self.feed.subscribers.values())
 
     def _begin(self, *, subscribe: bool, back_off: bool = False) -> None:
-        if self.task:
-            self.task.cancel()
-        self.task = asyncio.create_task(self._synchronise(subscribe, back_off))
+        if self._task:
+            self._task.cancel()
+        self._task = self._shared.tasks.spawn(self._synchronise(subscribe, back_off))
 
     async def _synchronise(self, subscribe: bool, back_off: bool) -> None:
         shared = self._shared

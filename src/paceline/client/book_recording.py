@@ -32,6 +32,8 @@ class Replayed(NamedTuple):
     gaps: int
     #: Lines that were not this book's: acknowledgements, other topics, damaged frames.
     skipped: int
+    #: What is wrong with the first line that names the topic and cannot be read.
+    damage: str | None
 
 
 class Recorder:
@@ -89,6 +91,9 @@ class _Player:
         self._sequencer.expect_snapshot()
         self._topics: dict[str, None] = {}
         self._has_snapshot_line = False
+        self._damage: str | None = None
+        #: Of the lines that were not understood, the likeliest to have been meant as a frame.
+        self._longest_unread = (0, "")
         self._updates = self._snapshots = self._gaps = self._skipped = 0
 
     def load(self, file: Path) -> None:
@@ -101,41 +106,42 @@ class _Player:
         except UNREADABLE as error:
             raise ConfigError(f"{file} is not a {self._venue} depth snapshot: {error}") from None
 
-    def play(self, lines: Iterable[bytes]) -> None:
-        for line in lines:
+    def play(self, lines: Iterable[tuple[int, bytes]]) -> None:
+        for number, line in lines:
             was_in_step = self._sequencer.id is not None
-            self._take(_as_frame(line))
+            self._take(_as_frame(line), number)
             self._gaps += was_in_step and self._sequencer.id is None
             if self._skipped > _MOST_LINES_BEFORE_FIRST and not self._topics:
                 break
 
     def result(self, levels: int) -> Replayed:
-        sequencer, file = self._sequencer, self._file
+        sequencer, file, complaint = self._sequencer, self._file, self._longest_unread[1]
         if self._topics and not self._updates:
             nearest = choices(self._wanted or "", self._topics)
             raise ConfigError(f"{file} has no topic {self._wanted!r}. {nearest}")
         if not self._updates and not self._has_snapshot_line:
             raise ConfigError(
                 f"{file} has no {self._venue} order-book frames. "
-                "It should have one raw frame a line, in UTF-8."
+                f"It should have one raw frame a line, in UTF-8. {complaint}".rstrip()
             )
         if not self._snapshots:
-            hint = " Give one with --snapshot." if self._wire.fetches_snapshots else ""
-            raise ConfigError(f"{file} has updates, but no snapshot to start from.{hint}")
+            hint = "Give one with --snapshot." if self._wire.fetches_snapshots else complaint
+            raise ConfigError(f"{file} has updates, but no snapshot to start from. {hint}".rstrip())
         # A snapshot that no update follows is still the whole book.
         reason = None if sequencer.book.reason is NoPrice.SYNCING else sequencer.book.reason
         depth = Depth(sequencer.bids.best(levels), sequencer.asks.best(levels))
-        return Replayed(self._topic, depth, reason, self._updates, self._gaps, self._skipped)
+        counts = (self._updates, self._gaps, self._skipped)
+        return Replayed(self._topic, depth, reason, *counts, self._damage)
 
     @property
     def _topic(self) -> str:
         return self._wanted or next(iter(self._topics), "")
 
-    def _take(self, frame: bytes) -> None:
+    def _take(self, frame: bytes, number: int) -> None:
         try:
             update = self._wire.read_update(frame)
-        except UNREADABLE:
-            self._take_other(frame)
+        except UNREADABLE as error:
+            self._take_other(frame, f"Line {number} is not an update: {error}.")
         else:
             self._take_update(update)
 
@@ -151,7 +157,7 @@ class _Player:
             names = " and ".join(self._topics)
             raise ConfigError(f"{self._file} has both {names}. Choose one with --topic.")
 
-    def _take_other(self, frame: bytes) -> None:
+    def _take_other(self, frame: bytes, complaint: str) -> None:
         with suppress(*UNREADABLE):
             if self._wire.fetches_snapshots:
                 self._take_snapshot(frame)
@@ -163,6 +169,8 @@ class _Player:
                 return
         if self._topic and self._topic.encode() in frame:
             self._sequencer.doubt()  # It may have been an update. The next one will tell.
+            self._damage = self._damage or complaint
+        self._longest_unread = max(self._longest_unread, (len(frame), complaint))
 
     def _take_snapshot(self, body: bytes) -> None:
         self._sequencer.load(*self._wire.read_depth(body), asked_for=None)
@@ -185,12 +193,12 @@ def _opened(file: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
         yield gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
 
 
-def _lines(stream: IO[bytes] | gzip.GzipFile, file: Path) -> Iterator[bytes]:
+def _lines(stream: IO[bytes] | gzip.GzipFile, file: Path) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), start=1):
         if len(line) == MAX_LINE_BYTES:
             raise ConfigError(f"Line {number} of {file} is over 2 MB, so it is not a frame.")
         if line := line.removeprefix(BOM_UTF8).strip():
-            yield line
+            yield number, line
 
 
 def _as_frame(line: bytes) -> bytes:

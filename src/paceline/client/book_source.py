@@ -89,9 +89,8 @@ class Source:
                 on_send()
             return Wire(with_query(*request), self._headers)
 
-        # The lane is named, or a book opened inside `paceline.lane("exit")` would stay in that one.
         (status, _, body), verdict = await send(
-            self._route, "GET", *request, compose, lane="market", timeout=timeout, retry=False
+            self._route, "GET", *request, compose, timeout=timeout, retry=False
         )
         if verdict is Verdict.REJECTED:
             raise NotServed(f"HTTP {status} {body[:200].decode(errors='replace')}")

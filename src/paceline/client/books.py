@@ -1,7 +1,7 @@
 """Live order books of one venue."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from random import Random, SystemRandom
@@ -13,6 +13,7 @@ from paceline.client.book_keeper import Keeper, Shared
 from paceline.client.book_source import Source
 from paceline.client.feed import Feed
 from paceline.client.feed_format import Format, format_of
+from paceline.client.tasks import Tasks
 from paceline.clock import SECOND, SYSTEM_CLOCK, Clock
 from paceline.errors import ConfigError, PacelineError
 from paceline.governor import Governor
@@ -76,6 +77,7 @@ class Books:
         self._owns_transport = transport is None
         sender = Client(None, None, "public", None, bool(headers))
         route = Route(governor, self._transport, venue, rest_url, sender)
+        self._tasks = Tasks()
         self._shared = Shared(
             venue,
             wire,
@@ -84,6 +86,7 @@ class Books:
             Tolerance(round(max_age * SECOND), round(max_lag * SECOND)),
             clock.uptime_ns,
             random,
+            self._tasks,
             on_snapshot=on_frame,
             listeners=(on_update,) if on_update else (),
         )
@@ -93,31 +96,27 @@ class Books:
         self._first_symbols = [*map(_spelt, [symbols] if isinstance(symbols, str) else symbols)]
         self._keepers: dict[str, Keeper] = {}
         self._feeds: dict[Feed, asyncio.Task[None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
         self._readers: set[asyncio.Event] = set()
-        self._is_open = self._is_spent = False
+        self._is_open = False
 
     async def __aenter__(self) -> Self:
-        if self._is_spent:
+        if self._is_open or self._tasks.is_closed:
             raise ConfigError("A Books object can be entered only once. Make another.")
-        self._is_open = self._is_spent = True
-        self._spawn(self._shared.source.follow_time())
-        self._spawn(check_silent_books(self._keepers.values(), self._shared))
-        self._spawn(self._tend())
+        self._is_open = True
+        self._tasks.spawn(self._shared.source.follow_time())
+        self._tasks.spawn(check_silent_books(self._keepers.values(), self._shared))
+        self._tasks.spawn(self._tend())
         for symbol in self._first_symbols:
             self.add(symbol)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._is_open = False
-        tasks = [*self._tasks, *(keeper.task for keeper in self._keepers.values() if keeper.task)]
-        for task in tasks:
-            task.cancel()
         for keeper in [*self._keepers.values()]:
             keeper.stop()
         for reader in self._readers:
             reader.set()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._tasks.close()
         if self._owns_transport and isinstance(self._transport, HttpClient):
             await self._transport.close()
 
@@ -157,7 +156,7 @@ class Books:
         keeper = self._keepers[book.symbol]
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                while book.reason not in (None, NoPrice.REFUSED) and self._keeps(keeper):
+                while book.reason not in (None, NoPrice.REFUSED) and not keeper.is_stopped:
                     await keeper.changed()
         if (reason := book.reason) is None:
             return book
@@ -205,30 +204,20 @@ class Books:
             return keeper
         raise ConfigError(f"{symbol!r} is not being watched. Call add() or watch() first.")
 
-    def _keeps(self, keeper: Keeper) -> bool:
-        return self._is_open and self._keepers.get(keeper.book.symbol) is keeper
-
     def _feed_with_room(self) -> Feed:
         for feed in self._feeds:
             if len(feed.subscribers) < self._shared.wire.topics_per_connection:
                 return feed
         feed = self._new_feed()
-        self._feeds[feed] = self._spawn(feed.connection.run())
+        self._feeds[feed] = self._tasks.spawn(feed.connection.run())
         return feed
-
-    def _spawn(self, job: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(job)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     async def _tend(self) -> None:
         while True:
             await asyncio.sleep(_TEND_EVERY_S)
             now_ns = self._shared.now_ns()
             for keeper in [*self._keepers.values()]:
-                if self._keeps(keeper):  # A listener may have removed it.
-                    keeper.tend(now_ns)
+                keeper.tend(now_ns)
 
 
 class _Address(NamedTuple):

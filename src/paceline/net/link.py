@@ -125,6 +125,10 @@ class _PicowsLink(WSListener):
     def on_ws_disconnected(self, transport: WSTransport) -> None:
         self.transport = None
         self._receiver.on_end("the connection was lost")
+        ours = transport.close_handshake and transport.close_handshake.sent
+        if ours and ours.code != WSCloseCode.OK:
+            # picows has logged its objection, and would again if nobody collected the error.
+            asyncio.gather(transport.wait_disconnected(), return_exceptions=True)
 
     def _take_fragment(self, frame: WSFrame) -> None:
         self._fragments += frame.get_payload_as_memoryview()
