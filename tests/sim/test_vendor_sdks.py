@@ -7,6 +7,7 @@ import queue
 import pytest
 import websockets
 from binance import AsyncClient, BinanceSocketManager
+from binance.ws.reconnecting_websocket import ReconnectingWebsocket
 from okx.Trade import TradeAPI
 from okx.websocket.WsPrivateAsync import WsPrivateAsync
 from pybit import unified_trading
@@ -54,7 +55,10 @@ def test_pybit(sim, monkeypatch):
     ]
 
 
-def test_python_binance(sim):
+def test_python_binance(sim, monkeypatch):
+    # The SDK closes a stream only once a read has timed out, which takes 10 s by default.
+    monkeypatch.setattr(ReconnectingWebsocket, "TIMEOUT", 2)
+
     class Client(AsyncClient):
         API_URL = f"{sim.url}/binance/api"
         WS_API_URL = f"{socket_root(sim)}/binance/ws-api/v3"
