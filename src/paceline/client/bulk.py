@@ -17,7 +17,7 @@ class OfSymbol(Protocol):
 
 
 T = TypeVar("T", bound=OfSymbol)
-_Askers = dict[Instrument, list["asyncio.Future[list[T]]"]]
+_Askers = dict[Instrument, list[asyncio.Future[list[T]]]]
 
 
 class Bulk(Generic[T]):
