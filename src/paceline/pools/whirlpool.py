@@ -43,6 +43,14 @@ class WhirlpoolAccount(NamedTuple):
             raise BadAccount(f"The Whirlpool account is damaged: its price is not at tick {tick}.")
         return cls(spacing, tier, fee_rate, liquidity, root, tick, mint_a, mint_b)
 
+    def static_fee_rate(self) -> int:
+        if self.fee_tier_index != self.tick_spacing:
+            raise CannotQuote(
+                "This pool has an adaptive fee, which paceline cannot work out. Ask Jupiter.",
+                NoQuote.ADAPTIVE_FEE,
+            )
+        return self.fee_rate
+
 
 class Whirlpool:
     """One pool at one moment. A direction's ticks are walked only when a quote needs them."""
@@ -86,17 +94,9 @@ class Whirlpool:
         raise self._obstacle(a_to_b)
 
     def marginal_rate(self, *, a_to_b: bool) -> Rate:
-        kept = MILLION - self._fee_rate()
+        kept = MILLION - self.account.static_fee_rate()
         b, a = self.account.sqrt_price**2, 1 << 2 * PRICE_BITS
         return Rate(b * kept, a * MILLION) if a_to_b else Rate(a * kept, b * MILLION)
-
-    def _fee_rate(self) -> int:
-        if self.account.fee_tier_index != self.account.tick_spacing:
-            raise CannotQuote(
-                "This pool has an adaptive fee, which paceline cannot work out. Ask Jupiter.",
-                NoQuote.ADAPTIVE_FEE,
-            )
-        return self.account.fee_rate
 
     def _reach(self, a_to_b: bool) -> tuple[int, int | None]:
         """The furthest tick that can be priced, and the missing array that limits it, if any."""
@@ -115,7 +115,12 @@ class Whirlpool:
     def _curve(self, a_to_b: bool) -> Curve:
         last, missing = self._reach(a_to_b)
         stretches = _stretches(self.account, self.ticks, last, falling=a_to_b)
-        return Curve(stretches, self._fee_rate(), a_to_b=a_to_b, is_cut_short=missing is not None)
+        return Curve(
+            stretches,
+            self.account.static_fee_rate(),
+            a_to_b=a_to_b,
+            is_cut_short=missing is not None,
+        )
 
     def _obstacle(self, a_to_b: bool) -> CannotQuote:
         last, missing = self._reach(a_to_b)

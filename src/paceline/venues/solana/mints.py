@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from paceline.pools import BadAccount
 from paceline.pools.layout import check_layout
 from paceline.venues.solana.addresses import to_address, to_key
-from paceline.venues.solana.rpc import Account, SolanaRpc
+from paceline.venues.solana.rpc import Account, SolanaRpc, data_of
 
 TOKEN_PROGRAM: Final = "TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA"
 TOKEN_2022_PROGRAM: Final = "TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb"
@@ -65,9 +65,8 @@ def decode_mint(address: str, account: Account | None) -> Mint:
 
 
 def _decode(address: str, account: Account | None) -> Mint:
-    if account is None:
-        raise BadAccount("The account does not exist.")
-    data, extensions = account.data_of(TOKEN_PROGRAM, TOKEN_2022_PROGRAM), {}
+    data, extensions = data_of(account, "mint", TOKEN_PROGRAM, TOKEN_2022_PROGRAM), {}
+    assert account
     if account.owner == TOKEN_2022_PROGRAM and data[_KIND_AT : _KIND_AT + 1] == _MINT_KIND:
         extensions = dict(_extensions(data[_KIND_AT + 1 :]))
     else:

@@ -52,13 +52,15 @@ class Account(msgspec.Struct, frozen=True):
     lamports: int
     encoded: tuple[bytes, Literal["base64"]] = msgspec.field(name="data")
 
-    def data_of(self, *programs: str) -> bytes:
-        """Its bytes, which mean something only if one of *programs* wrote them."""
-        if self.owner not in programs:
-            raise BadAccount(
-                f"The account is owned by {self.owner[:44]}, not by {' or '.join(programs)}."
-            )
-        return self.encoded[0]
+
+def data_of(account: Account | None, role: str, *programs: str) -> bytes:
+    """An account's bytes, which mean something only if one of *programs* wrote them."""
+    if account is None:
+        raise BadAccount(f"The {role} account does not exist.")
+    if account.owner not in programs:
+        owners = " or ".join(programs)
+        raise BadAccount(f"The {role} account is owned by {account.owner[:44]}, not by {owners}.")
+    return account.encoded[0]
 
 
 class Context(msgspec.Struct, frozen=True):

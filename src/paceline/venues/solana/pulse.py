@@ -1,0 +1,34 @@
+"""Whether a node's stream is current, judged by its slots. A quiet pool sends nothing else."""
+
+from collections import deque
+from typing import Final
+
+LIVE_FOR_SLOTS: Final = 3
+_MEASURED_OVER: Final = 64
+
+
+class Pulse:
+    def __init__(self) -> None:
+        self.slot = 0
+        #: Measured, because the network keeps shortening it. Zero until two slots have come.
+        self.slot_ns = 0
+        #: How much later the last slot came than its number says it should have.
+        self.lag_ns = 0
+        self._current_at_ns = 0
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MEASURED_OVER)
+
+    def beat(self, slot: int, now_ns: int) -> None:
+        if slot <= self.slot:
+            return
+        # After a stall the backlog comes first, and is old news: a slot vouches for little more
+        # than its own length. The extra quarter lets a chain that really paused be caught up with.
+        vouched_ns = self._current_at_ns + (slot - self.slot) * self.slot_ns * 5 // 4
+        self._current_at_ns = min(now_ns, vouched_ns) if self.slot_ns else now_ns
+        self.slot, self.lag_ns = slot, now_ns - self._current_at_ns
+        self._arrivals.append((slot, now_ns))
+        first_slot, first_ns = self._arrivals[0]
+        if slot > first_slot:
+            self.slot_ns = (now_ns - first_ns) // (slot - first_slot)
+
+    def is_live(self, now_ns: int) -> bool:
+        return self.slot_ns > 0 and now_ns - self._current_at_ns <= LIVE_FOR_SLOTS * self.slot_ns
