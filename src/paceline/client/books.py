@@ -232,7 +232,7 @@ def _address(
     if root is not None:
         parts = urlsplit(root)
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ConfigError(f"base_url is a root URL like http://127.0.0.1:8900, not {root!r}.")
+            raise ConfigError(f"base_url is a root URL like http://127.0.0.1:8800, not {root!r}.")
         url = f"{root.rstrip('/')}/{venue}"
         return _Address(url, url, {})
     rules = governor.rulebook.venue(venue)
