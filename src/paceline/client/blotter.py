@@ -84,6 +84,8 @@ class Blotter:
 
     def updates(self) -> Updates:
         self._readers.add(reader := Updates())
+        if self._is_closed:
+            reader.end()
         return reader
 
     async def until(

@@ -89,7 +89,8 @@ class PrivateStream:
         """An account may have only so many, and each would otherwise last for an hour."""
         if self._listen_key:
             with suppress(PacelineError, TimeoutError):
-                await asyncio.wait_for(self._ask_about_key("DELETE"), 1)
+                async with asyncio.timeout(1):
+                    await self._ask_about_key("DELETE")
 
     async def _on_open(self) -> None:
         for greeting in self._wire.greetings():
@@ -105,7 +106,8 @@ class PrivateStream:
         self._was_acknowledged.clear()
         await self.connection.send(lambda: msgspec.json.encode(greeting(keys, now_ms())).decode())
         try:
-            await asyncio.wait_for(self._was_acknowledged.wait(), ACK_WITHIN_S)
+            async with asyncio.timeout(ACK_WITHIN_S):
+                await self._was_acknowledged.wait()
         except TimeoutError:
             raise NotConnected("a login or subscription was not acknowledged") from None
 

@@ -165,7 +165,8 @@ class Session:
         """Read the clock now and then, and soon after a timestamp is rejected."""
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._clock_is_doubted.wait(), SYNC_EVERY_S)
+                async with asyncio.timeout(SYNC_EVERY_S):
+                    await self._clock_is_doubted.wait()
             try:
                 await self.sync_clock()
             except PacelineError as error:
