@@ -184,10 +184,18 @@ def test_vaults_of_different_slots_wait_for_a_snapshot():
     assert both_ways(pool) == exact_raydium(4 * 10**12, 10**12 // 4)
 
 
-def test_a_lost_notification_is_made_good_by_the_audit(node, pool):
+@pytest.mark.parametrize(("is_only_late", "dials"), [(True, 1), (False, 2)])
+def test_the_audit_finds_an_unannounced_change_and_subscribes_anew(node, pool, is_only_late, dials):
     node.change(whirlpool_accounts(50, HELD))
-    node.world.wait(30)
+    slot = node.slot
+    node.world.wait(29)
     assert both_ways(pool) == exact_whirlpool(50)
+
+    if is_only_late:
+        node.notify(POOL, slot=slot)
+    node.world.wait(8)
+
+    assert (node.dials, both_ways(pool)) == (dials, exact_whirlpool(50))
 
 
 @pytest.mark.parametrize("slot_s", [0.2, 0.4])

@@ -3,13 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
+from struct import Struct
 from typing import Final, NamedTuple, Self
 
 from paceline.pools.layout import BadAccount, check_layout
 
 TICKS_PER_ARRAY: Final = 88
 
-_TICK_BYTES: Final = 113
+#: Whether it is initialized, and the two halves of its net liquidity.
+_TICK: Final = Struct("<B Qq 96x")
 _FIXED: Final = bytes.fromhex("4561bdbe6e0742bb")
 _FIXED_BYTES: Final = 9988
 _DYNAMIC: Final = bytes.fromhex("11d8f68ee1c7da38")
@@ -26,37 +28,33 @@ class TickArray(NamedTuple):
     def decode(cls, data: bytes) -> Self:
         """From an account of either layout, fixed or dynamic."""
         is_dynamic = isinstance(data, bytes | bytearray) and data.startswith(_DYNAMIC)
-        pool, offsets = _locate_dynamic(data) if is_dynamic else _locate_fixed(data)
-        nets = [(place, _signed(data[at + 1 : at + 17])) for place, at in offsets]
-        return cls(bytes(pool), _signed(data[8:12]), tuple(nets))
+        pool, nets = _read_dynamic(data) if is_dynamic else _read_fixed(data)
+        return cls(bytes(pool), int.from_bytes(data[8:12], "little", signed=True), tuple(nets))
 
 
-def _locate_fixed(data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
+def _read_fixed(data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
     check_layout(data, "tick array", _FIXED_BYTES, _FIXED)
-    flags = data[12:-32:_TICK_BYTES]
-    if flags.strip(b"\0\1"):
+    if data[12 : -32 : _TICK.size].strip(b"\0\1"):
         raise BadAccount("The tick array is damaged: a tick's flag is neither 0 nor 1.")
-    return data[-32:], [(i, 12 + i * _TICK_BYTES) for i, flag in enumerate(flags) if flag]
+    ticks = enumerate(_TICK.iter_unpack(data[12:-32]))
+    return data[-32:], [(place, high << 64 | low) for place, (flag, low, high) in ticks if flag]
 
 
-def _locate_dynamic(data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
+def _read_dynamic(data: bytes) -> tuple[bytes, list[tuple[int, int]]]:
     bitmap = int.from_bytes(data[44:60], "little")
-    size = _EMPTY_DYNAMIC_BYTES + bitmap.bit_count() * (_TICK_BYTES - 1)
+    size = _EMPTY_DYNAMIC_BYTES + bitmap.bit_count() * (_TICK.size - 1)
     check_layout(data, "dynamic tick array", size, _DYNAMIC)
-    at, offsets = 60, []
+    at, nets = 60, []
     for place in range(TICKS_PER_ARRAY):
         if data[at] != bitmap >> place & 1:
             break
         if data[at]:
-            offsets.append((place, at))
-        at += _TICK_BYTES if data[at] else 1
+            _, low, high = _TICK.unpack_from(data, at)
+            nets.append((place, high << 64 | low))
+        at += _TICK.size if data[at] else 1
     if at != size:
         raise BadAccount("The dynamic tick array is damaged: its ticks and its bitmap disagree.")
-    return data[12:44], offsets
-
-
-def _signed(data: bytes) -> int:
-    return int.from_bytes(data, "little", signed=True)
+    return data[12:44], nets
 
 
 class TickMap:

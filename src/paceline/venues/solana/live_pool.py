@@ -19,6 +19,8 @@ GRACE_NS: Final = 100 * MILLISECOND
 #: Even a pool that is in step is read again, in case a notification was lost or a mint changed.
 AUDIT_NS: Final = 30 * SECOND
 RETRY_NS: Final = 2 * SECOND
+#: How long after a snapshot has shown a change its notification may still come.
+NOTIFIED_WITHIN_NS: Final = 3 * SECOND
 
 
 class LivePool:
@@ -43,6 +45,7 @@ class LivePool:
         self._state: Pool | NoQuote = NoQuote.DISCONNECTED
         self._mirror: Mirror | None = None
         self._newest: dict[str, tuple[int, Account | None]] = {}
+        self._unannounced: dict[str, int] = {}
         self._audit_due_ns = 0
         self._token_is_a = True
         self._price_scale = 1.0
@@ -77,7 +80,9 @@ class LivePool:
         self._audit_due_ns = self.snapshot_due_ns = self._clock.uptime_ns() + AUDIT_NS
         self.slot, self.wanted = snapshot.slot, addresses
         try:
-            mirror = self._mirror = self._checked_mirror(snapshot)
+            mirror = self._checked_mirror(snapshot)
+            self._note_unannounced(snapshot, addresses)
+            self._mirror = mirror
             for address in addresses:
                 slot, account = self._newest.get(address, (0, None))
                 if slot >= snapshot.slot:
@@ -96,6 +101,7 @@ class LivePool:
 
     def take(self, address: str, slot: int, account: Account | None) -> bool:
         """A notification. Returns whether the pool's state has changed."""
+        self._unannounced.pop(address, None)
         if address in self._newest and slot < self._newest[address][0]:
             return False
         self._newest[address] = slot, account
@@ -114,6 +120,19 @@ class LivePool:
         """A node replays nothing, so what one socket said is no use on the next."""
         self._state, self._mirror, self.snapshot_due_ns = reason, None, 0
         self._newest.clear()
+        self._unannounced.clear()
+
+    def has_lost_subscription(self, now_ns: int) -> bool:
+        """Whether a snapshot has shown a change that the socket never announced."""
+        return any(now_ns > due_ns for due_ns in self._unannounced.values())
+
+    def _note_unannounced(self, snapshot: Snapshot, addresses: tuple[str, ...]) -> None:
+        due_ns, earlier = self._clock.uptime_ns() + NOTIFIED_WITHIN_NS, self._unannounced
+        self._unannounced = {at: earlier[at] for at in addresses if at in earlier}
+        for address in self._newest.keys() & addresses if self._mirror else ():
+            slot, account = self._newest[address]
+            if slot < snapshot.slot and account != snapshot.accounts[address]:
+                self._unannounced.setdefault(address, due_ns)
 
     def _current(self) -> Pool | NoQuote:
         if isinstance(self._state, NoQuote) or self._is_feed_live(self._clock.uptime_ns()):
@@ -161,4 +180,5 @@ class LivePool:
         if problem != self.problem:
             log.warning("The %s pool %s is not quoted. %s", self.token, self.spec.address, problem)
         self._state, self._mirror, self.problem = reason, None, problem
+        self._unannounced.clear()
         self.snapshot_due_ns = self._clock.uptime_ns() + retry_ns

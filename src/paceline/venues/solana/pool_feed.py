@@ -160,6 +160,8 @@ class PoolFeed:
         try:
             while True:
                 now_ns = self._now()
+                if any(pool.has_lost_subscription(now_ns) for pool in self):
+                    raise BadReply("an account changed with no notification")
                 due = [pool for pool in self if pool.snapshot_due_ns <= now_ns]
                 if due and self.pulse.slot:
                     due.sort(key=lambda pool: pool.snapshot_due_ns)
