@@ -1,0 +1,100 @@
+"""What the `arb` commands share: the engine, its simulator, its metrics and its event loop."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Final, Self, TypeVar
+
+import platformdirs
+import uvloop
+from msgspec.structs import replace
+from prometheus_client import REGISTRY
+
+from paceline.arb.engine import Engine
+from paceline.arb.metrics import ArbCollector
+from paceline.arb.settings import load_settings
+from paceline.arb.tokens import BUILT_IN, SOL, resolve
+from paceline.arb.venues import Network
+from paceline.cli import extras
+from paceline.config import find_config, state_location
+from paceline.demo.processes import SimulatorProcess
+from paceline.errors import ConfigError
+from paceline.governor import Governor
+from paceline.net.http import NoAnswer
+from paceline.telemetry.exporter import MetricsServer
+
+T = TypeVar("T")
+
+_SIMULATOR_FLAGS: Final = ("--jupiter-latency-ms=80",)
+
+
+class Session:
+    """Use it in `with`. Metrics are served from then on, before the engine starts."""
+
+    def __init__(
+        self,
+        sim: bool,
+        sim_url: str | None,
+        symbols: Sequence[str] | None,
+        poll: bool,
+        metrics_port: int | None,
+    ) -> None:
+        if sim and sim_url is not None:
+            raise ConfigError("Give --sim or --sim-url, not both.")
+        settings = load_settings(find_config())
+        if poll:
+            settings = replace(settings, pools=replace(settings.pools, stream=False))
+        usual = BUILT_IN if sim or sim_url is not None else [SOL.symbol]
+        self._settings = settings
+        self._tokens = resolve(symbols or settings.tokens or usual, settings.tokens)
+        self._sim, self._sim_url, self._metrics_port = sim, sim_url, metrics_port
+        self.metrics_url = ""
+
+    def __enter__(self) -> Self:
+        with ExitStack() as closers:
+            governor, root = Governor(), self._sim_url
+            if self._sim:
+                extras.require("arb --sim", *extras.SIMULATOR, "websockets")
+                root = closers.enter_context(SimulatorProcess(*_SIMULATOR_FLAGS)).url
+            network = Network.real(governor) if root is None else Network.simulated(governor, root)
+            self.engine = Engine(self._settings, self._tokens, network, _watch_file())
+            if self._metrics_port is not None:
+                collector = ArbCollector(self.engine)
+                REGISTRY.register(collector)
+                closers.callback(REGISTRY.unregister, collector)
+                server = MetricsServer(governor.telemetry, "127.0.0.1", self._metrics_port)
+                closers.callback(server.close)
+                self.metrics_url = server.url
+            self._closers = closers.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closers.close()
+
+    def run(self, work: Callable[[], Coroutine[None, None, T]]) -> T | None:
+        """None if Ctrl-C or SIGTERM ended it."""
+
+        async def until_signalled() -> T | None:
+            task = asyncio.create_task(work())
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            await asyncio.wait([task])
+            return None if task.cancelled() else task.result()
+
+        return uvloop.run(until_signalled())
+
+    async def scrape(self) -> str:
+        """Our own metrics, as Prometheus would get them. Empty if it would not."""
+        try:
+            reply = await self.engine.venues.transport.send("GET", self.metrics_url, {}, b"")
+        except NoAnswer:
+            return ""
+        return reply.body.decode() if reply.status == 200 else ""
+
+
+def _watch_file() -> Path:
+    state = state_location()
+    folder = platformdirs.user_state_path("paceline") if "://" in state else Path(state)
+    return folder.expanduser() / "arb-watch.json"
