@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.all
 	$(BIN)/paceline demo
+	$(BIN)/paceline arb run --sim --seconds 15
 
 test: .venv/.dev redis prometheus lint
 	$(BIN)/pytest -q -n 4

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from paceline.cli.arb import arb
 from paceline.cli.book import book
 from paceline.cli.connect import connect
 from paceline.cli.cost import cost
@@ -27,6 +28,7 @@ app = typer.Typer(
 for command in (demo, sim, proxy, connect, status, top, exporter, cost, plan, reset):
     app.command()(command)
 app.add_typer(book, name="book")
+app.add_typer(arb, name="arb")
 
 
 def main() -> None:
