@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,10 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     World.end_all()
+    # `govern` keeps a governor for each state folder, and each test has a new one.
+    if adapter := sys.modules.get("paceline.adapters.ccxt"):
+        adapter._governors.clear()
+        adapter._named.cache_clear()
     REPORTER.see_off()  # Or its alerts would be logged during a later test.
     # A budget file is megabytes, and a run makes hundreds.
     for budget in tmp_path.rglob("budget*"):

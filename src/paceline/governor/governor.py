@@ -4,6 +4,7 @@ import copy
 import os
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random, SystemRandom
 from typing import Any, Final, Self, TypeVar
@@ -19,7 +20,7 @@ from paceline.governor.hold import Hold
 from paceline.governor.parts import Parts
 from paceline.governor.permit import Permit
 from paceline.governor.scopes import Scopes
-from paceline.governor.stores import FileStore, Unreachable, open_store
+from paceline.governor.stores import FileStore, Store, Unreachable, open_store
 from paceline.governor.stores.container import warn_if_private
 from paceline.governor.stream import Stream
 from paceline.ledger import Lane
@@ -219,18 +220,21 @@ class Governor:
 
     def _become_a_bot(self, name: str | None) -> None:
         self.name = bot_name(name)
+        # No bound method: a cycle would keep a dropped governor's files open.
+        on_first_use = partial(_start_work, self._store)
         self._catalog = Catalog(
-            self.rulebook, self._scopes, self._adopter, self._flight_ns, self._start_work
+            self.rulebook, self._scopes, self._adopter, self._flight_ns, on_first_use
         )
         self._parts = Parts(self.name, self._store, self._adopter, self.telemetry, self.clock)
-
-    def _start_work(self) -> None:
-        """What a bot needs, and a command that only looks at the budget does not."""
-        if isinstance(self._store, FileStore):
-            warn_if_private(self._store.path)
 
     def _client(self, venue: str, headers: Headers | None) -> Client:
         rules, found = self.rulebook.venue(venue).rules, by_lower_name(headers)
         key = as_text(found.get(rules.key_header.lower(), "")).strip()
         is_demo = as_text(found.get(rules.demo_header.lower(), "")).strip() == "1"
         return Client(key or None, None, "private" if key else "public", None, is_demo)
+
+
+def _start_work(store: Store) -> None:
+    """What a bot needs, and a command that only looks at the budget does not."""
+    if isinstance(store, FileStore):
+        warn_if_private(store.path)

@@ -1,7 +1,9 @@
 """One governor's telemetry: it writes for its own bots, and reads for the whole fleet."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Final, TypeVar
 
 import msgspec
@@ -34,7 +36,7 @@ class Telemetry:
         self.created_ns = clock.wall_ns()
         #: The names of accounts and egresses, by the digests that stand for them in counters' keys.
         self.owners = owners
-        self.alerts = Alerts(board, settings, clock, self._wake)
+        self.alerts = Alerts(board, settings, clock, partial(_wake, weakref.ref(self)))
         self.incidents = Incidents(self.alerts, settings, owners)
         self._board = board
         webhook = self.alerts.webhook
@@ -57,7 +59,7 @@ class Telemetry:
 
     def enrol(self, meter: Meter) -> None:
         self._meters.add(meter)
-        self._wake()
+        _wake(weakref.ref(self))
 
     @property
     def is_busy(self) -> bool:
@@ -102,9 +104,11 @@ class Telemetry:
         # Capped, because the process may have been stopped meanwhile.
         self._watch_ns = min(self.clock.uptime_ns() - started, 200 * MILLISECOND)
 
-    def _wake(self) -> None:
-        if self.clock is SYSTEM_CLOCK:
-            REPORTER.enrol(self)
+
+def _wake(reference: weakref.ref[Telemetry]) -> None:
+    # Weak, because a cycle would keep a dropped governor's files open.
+    if (telemetry := reference()) and telemetry.clock is SYSTEM_CLOCK:
+        REPORTER.enrol(telemetry)
 
 
 def _read(ask: Callable[[], T]) -> T:
