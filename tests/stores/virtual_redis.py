@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from typing import ClassVar
 from unittest import mock
 
 from paceline.clock import SECOND, Clock
@@ -38,7 +39,11 @@ ENDLESS_LEASES = _swap(VIRTUAL, "now + lease or 0", "now + 1000 * DAY or 0")
 class VirtualRedis:
     """An emptied server whose clock is *wall_ns*. A first use's grace is over when it starts."""
 
+    stores: ClassVar = []
+
     def __init__(self, wall_ns, source=VIRTUAL):
+        while self.stores:  # Those of the test before, or their sockets would pile up.
+            self.stores.pop().cut_off()
         self.source = source
         self.server = shared_server()
         self._wall_ns = wall_ns
@@ -64,6 +69,7 @@ class VirtualStore(RedisStore):
 
     def __init__(self, redis, clock, loop=None):
         self._loop = loop
+        redis.stores.append(self)
         #: While set, it cannot connect, as in an outage.
         self.is_cut_off = False
         super().__init__(redis.server.url, clock, source=redis.source, patience_ns=30 * SECOND)

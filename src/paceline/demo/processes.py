@@ -2,7 +2,7 @@
 
 import json
 import os
-import select
+import selectors
 import subprocess
 import sys
 import tempfile
@@ -87,7 +87,9 @@ class Child:
         return self._output.read(65_536) if self._has_output(0) else b""
 
     def _has_output(self, timeout_s: float) -> bool:
-        return bool(select.select([self._output], [], [], timeout_s)[0])
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._output, selectors.EVENT_READ)
+            return bool(selector.select(timeout_s))
 
     def _failure(self, symptom: str) -> ChildFailed:
         """The error for *symptom*, unless the process turns out to have died, which says more."""
