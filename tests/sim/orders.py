@@ -47,6 +47,8 @@ def read(world, venue):
     """A light call that succeeds unless it is refused."""
     if venue == "solana":
         return world.rpc({"id": 1, "method": "getSlot"})
+    if venue == "defillama":
+        return world.send("GET", "/defillama/v2/chains")
     if venue == "jupiter":
         return world.quote(QUOTE)
     return world.send("GET", f"/{venue}{_CLOCKS[venue]}")

@@ -7,6 +7,7 @@ from paceline.sim.settings import VENUES
 from tests.sim.orders import ORDERS, last, place, read
 from tests.simulated import VirtualVenue
 
+SOLANA_PAIRS = ("RAY/USDT", "ORCA/USDT", "JUP/USDT", "USDC/USDT")
 REFUSALS = dict.fromkeys(VENUES, (429, 429)) | {
     "binance": (429, -1003),
     "binance-usdm": (429, -1003),
@@ -94,7 +95,7 @@ def test_invented_pairs_are_listed_and_funded():
     price = world.get("/api/v3/ticker/price", symbol="COIN56USDT").json()["price"]
     sale = {"symbol": "COIN56USDT", "side": "SELL", "price": price}
 
-    assert sum(pair["quoteAsset"] == "USDT" for pair in listed) == 60
+    assert sum(pair["quoteAsset"] == "USDT" for pair in listed) == 60 + len(SOLANA_PAIRS)
     assert place(world, "binance", sale).status == 200
 
 

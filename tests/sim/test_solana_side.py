@@ -3,14 +3,11 @@
 import pytest
 
 from paceline.sim import Request, chain
+from tests.sim.onchain import WALLET, call
 from tests.sim.orders import QUOTE
 from tests.simulated import VirtualVenue
 
-SOL, USDC = QUOTE["inputMint"], QUOTE["outputMint"]
-
-
-def call(method, *params):
-    return {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+SOL = QUOTE["inputMint"]
 
 
 def test_the_keys_of_an_organisation_share_one_sliding_minute():
@@ -41,14 +38,15 @@ def test_execute_has_a_budget_of_its_own():
 
 
 @pytest.mark.parametrize("path", ["v1/quote", "v2/quote", "v2/order", "v2/build"])
-def test_a_quote_is_the_exchanges_price_less_the_pools_fee(path):
+def test_a_quote_is_the_pools_price_less_its_fee(path):
     world = VirtualVenue()
-    price = float(world.get("/api/v3/ticker/price", symbol="SOLUSDT").json()["price"])
+    price = world.sim.dex.pool("SOL")["price"]
+    taker = {"taker": WALLET} if path == "v2/build" else {}
 
-    quote = world.quote(QUOTE | {"slippageBps": 30, "taker": USDC}, f"/swap/{path}").json()
+    quote = world.quote(QUOTE | {"slippageBps": 30} | taker, f"/swap/{path}").json()
 
     out = int(quote["outAmount"])
-    assert out / 10**6 == pytest.approx(price * 0.9996, rel=1e-5)
+    assert out / 10**6 == pytest.approx(price * 0.9996, rel=2e-5)
     assert int(quote["otherAmountThreshold"]) == out - out * 30 // 10_000
     assert quote["routePlan"][0]["swapInfo"]["outAmount"] == str(out)
 
@@ -99,7 +97,7 @@ def test_the_nodes_answers_agree_with_each_other():
         call("getSlot", {"commitment": "processed"}),
         call("getBlockHeight"),
         call("getLatestBlockhash"),
-        call("getBalance", USDC),
+        call("getBalance", WALLET),
     ]
 
     final, newest, height, latest, balance = (a["result"] for a in world.rpc(calls).json())
@@ -107,9 +105,9 @@ def test_the_nodes_answers_agree_with_each_other():
     assert height < final < newest
     assert latest["value"]["lastValidBlockHeight"] == height + 150
     assert chain.ADDRESS.fullmatch(latest["value"]["blockhash"])
-    assert balance == {"context": {"slot": final}, "value": 100 * 10**9}
+    assert balance == {"context": {"slot": final}, "value": 1000 * 10**9}
     assert world.rpc(call("getBalance", "0")).json()["error"]["code"] == -32602
-    assert world.rpc(call("sendTransaction")).json()["error"]["code"] == -32601
+    assert world.rpc(call("getBlock")).json()["error"]["code"] == -32601
 
 
 def test_base58_keeps_leading_zeros():

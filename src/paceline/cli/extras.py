@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from paceline.errors import MissingExtra
 
-SIMULATOR = ("uvicorn", "httptools")
+SIMULATOR = ("uvicorn", "httptools", "solders")
 PROXY = ("uvicorn", "httptools", "websockets", "picows", "pyreqwest")
 
 

@@ -38,6 +38,15 @@ def sim(
     jupiter_plan: Annotated[
         str, typer.Option(help="The plan of every Jupiter key: free, developer, launch or pro.")
     ] = "developer",
+    jupiter_latency_ms: Annotated[
+        float, typer.Option(help="How long Jupiter takes to answer.")
+    ] = 0,
+    tokens: Annotated[
+        int, typer.Option(metavar="N", help="Invent tokens until N have a book and a Solana pool.")
+    ] = 4,
+    jump_every_s: Annotated[
+        float, typer.Option(help="How often each token's book jumps ahead of its pool. 0 is never.")
+    ] = 16,
     pairs: Annotated[
         int, typer.Option(metavar="N", help="Invent markets until N are quoted in USDT.")
     ] = 0,
@@ -103,6 +112,9 @@ def sim(
             limits=_numbers(limit, "--limit", "binance.weight=600"),
             hidden_caps=_numbers(hidden_cap, "--hidden-cap", "mexc=10"),
             jupiter_plan=jupiter_plan,
+            jupiter_latency_ms=jupiter_latency_ms,
+            tokens=tokens,
+            jump_every_s=jump_every_s,
             pairs=pairs,
             unfunded=unfunded or (),
             delay_ms=delay_ms,

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from paceline.sim.dex import control as dex_control
 from paceline.sim.faults import Chaos, Disturbance
 from paceline.sim.messages import Reply, Request
 from paceline.sim.script import Script
@@ -16,7 +17,7 @@ PREFIX = "/_sim/"
 
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _CALLS = (
-    "GET report, arrivals, limits, book and orders, "
+    "GET report, arrivals, limits, book, orders and dex/*, "
     "and POST script, disturb, calm, chaos, key, spend and unfunded"
 )
 
@@ -77,6 +78,8 @@ def _carry_out(simulator: Simulator, request: Request) -> Reply:
         case "GET", "book":
             book = msgspec.convert(dict(parse_qsl(query)), _Book, strict=False)
             return Reply.of(simulator.book(book.symbol, book.depth, book.at_ms))
+        case "GET", _ if name.startswith("dex/"):
+            return Reply.of(dex_control.read(simulator.dex, name.removeprefix("dex/"), query))
         case "POST", "disturb":
             simulator.disturb(msgspec.json.decode(request.body, type=Disturbance))
         case "GET", "orders":

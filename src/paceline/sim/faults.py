@@ -1,5 +1,6 @@
 """Faults ordered for streams, markets and the link."""
 
+from collections.abc import Callable
 from enum import StrEnum, auto
 
 import msgspec
@@ -19,18 +20,51 @@ class Kind(StrEnum):
     OVERSIZED = auto()
     REFUSE_SUBSCRIPTION = auto()
     STALL = auto()
+    # For the next `count` swaps that Jupiter builds, or transactions that the node is sent
+    FOREIGN_PROGRAM = auto()
+    OTHER_RECIPIENT = auto()
+    WORSE_MINIMUM = auto()
+    FEE_SPIKE = auto()
+    DROP_TRANSACTION = auto()
+    DELAY_TRANSACTION = auto()
+    EXPIRE_TRANSACTION = auto()
+    LAND_LAST = auto()
+    FAIL_TRANSACTION = auto()
     # For `seconds`
     FREEZE = auto()
     DELAY = auto()
     CROSS = auto()
     QUIET = auto()
     REFUSE_DIALS = auto()
+    SLOW = auto()
+    STORM = auto()
+    OUTAGE = auto()
+    DEPEG = auto()
+    MISQUOTE = auto()
+    STALL_SLOTS = auto()
+    TRUNCATE = auto()
+    WRONG_OWNER = auto()
+    ADAPTIVE_FEE = auto()
+    FREEZE_AUTHORITY = auto()
+    TRANSFER_FEE = auto()
     # For the connections that are open, after `seconds`
     DROP = auto()
     RESTART = auto()
 
 
-_LASTING = (Kind.FREEZE, Kind.DELAY, Kind.CROSS, Kind.QUIET, Kind.REFUSE_DIALS)
+_LASTING = {
+    *(Kind.FREEZE, Kind.DELAY, Kind.CROSS, Kind.QUIET, Kind.REFUSE_DIALS),
+    *(Kind.SLOW, Kind.STORM, Kind.OUTAGE, Kind.DEPEG, Kind.MISQUOTE, Kind.STALL_SLOTS),
+    *(Kind.TRUNCATE, Kind.WRONG_OWNER, Kind.ADAPTIVE_FEE, Kind.FREEZE_AUTHORITY, Kind.TRANSFER_FEE),
+}
+_DELAYING = (Kind.DELAY, Kind.STALL, Kind.SLOW, Kind.DELAY_TRANSACTION)
+# A deeper depeg would take the book off its rungs.
+_BP_RANGES: dict[str, tuple[int, int]] = {
+    Kind.DEPEG: (-200, 200),
+    Kind.MISQUOTE: (-9999, 1_000_000),
+    Kind.ADAPTIVE_FEE: (1, 1000),
+    Kind.TRANSFER_FEE: (1, 10_000),
+}
 
 
 class Disturbance(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,6 +78,9 @@ class Disturbance(msgspec.Struct, forbid_unknown_fields=True):
     delay_ms: float = 0
     size: int = 5 << 20
     """Of an oversized frame, in bytes."""
+    bp: float = 0
+    share: float = 1
+    """The chance, drawn from the seed, that it strikes where it could."""
 
     def __post_init__(self) -> None:
         if self.kind not in list(Kind):
@@ -56,8 +93,13 @@ class Disturbance(msgspec.Struct, forbid_unknown_fields=True):
         require_within("a fault's size", self.size, 64, _MAX_FRAME_BYTES)
         if self.kind in _LASTING and not self.seconds:
             raise BadSetting(f"{self.kind} needs seconds.")
-        if self.kind in (Kind.DELAY, Kind.STALL) and not self.delay_ms:
+        if self.kind in _DELAYING and not self.delay_ms:
             raise BadSetting(f"{self.kind} needs delay_ms.")
+        require_within("a fault's share", self.share, 0, 1)
+        if self.kind in _BP_RANGES:
+            if not self.bp:
+                raise BadSetting(f"{self.kind} needs bp.")
+            require_within(f"the bp of {self.kind}", self.bp, *_BP_RANGES[self.kind])
 
     @property
     def delay_ns(self) -> int:
@@ -81,7 +123,8 @@ def _bare(name: str) -> str:
 class Disturbances:
     """The faults that are neither used up nor over, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, happens: Callable[[float], bool]) -> None:
+        self._happens = happens
         self._waiting: list[tuple[Disturbance, int]] = []
 
     def __bool__(self) -> bool:
@@ -103,7 +146,7 @@ class Disturbances:
                 continue
             if kind in _LASTING and now_ns >= until_ns:
                 self._waiting.remove(entry)
-            elif fault.concerns(venue, name):
+            elif fault.concerns(venue, name) and (fault.share == 1 or self._happens(fault.share)):
                 fault.count -= kind not in _LASTING
                 if not fault.count:
                     self._waiting.remove(entry)

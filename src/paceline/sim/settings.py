@@ -4,10 +4,11 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-VENUES = ("binance", "binance-usdm", "okx", "bybit", "mexc", "jupiter", "solana")
+VENUES = ("binance", "binance-usdm", "okx", "bybit", "mexc", "jupiter", "solana", "defillama")
 
 _DAY_MS = 86_400_000
 _MAX_PAIRS = 5000
+_MAX_TOKENS = 999
 
 
 class BadSetting(ValueError):
@@ -26,6 +27,11 @@ class Settings:
     hidden_caps: Mapping[str, int] = field(default_factory=dict)
     """By venue, a cap on requests in any second that no header or listing shows."""
     jupiter_plan: str = "developer"
+    jupiter_latency_ms: float = 0
+    tokens: int = 4
+    """How many tokens have both a book and a pool."""
+    jump_every_s: float = 16
+    """How often each token's book jumps ahead of its pool. With 0, never."""
     pairs: int = 0
     """How many pairs to quote in USDT, if more than the usual ones."""
     unfunded: Collection[str] = field(default=(), repr=False)
@@ -47,6 +53,10 @@ class Settings:
         require_within("the foreign weight", self.foreign_weight, 0, math.inf)
         for name, capacity in self.limits.items():
             require_within(f"the capacity of {name}", capacity, 1, math.inf)
+        require_within("Jupiter's latency in ms", self.jupiter_latency_ms, 0, _DAY_MS)
+        require_within("the number of tokens", self.tokens, 4, _MAX_TOKENS)
+        if self.jump_every_s:
+            require_within("the seconds between jumps", self.jump_every_s, 3, _DAY_MS // 1000)
         require_within("the number of pairs", self.pairs, 0, _MAX_PAIRS)
         for venue, capacity in self.hidden_caps.items():
             require_venue(venue)

@@ -9,8 +9,10 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from paceline.sim import binance, bybit, mexc, okx
+from paceline.sim import binance, bybit, mexc, okx, solana
 from paceline.sim.call import Call
+from paceline.sim.defillama import DefiLlama
+from paceline.sim.dex.network import KINDS_ON_RECORD
 from paceline.sim.faults import Chaos, Disturbance, Kind
 from paceline.sim.jupiter import Jupiter
 from paceline.sim.keys import read_public_key
@@ -27,7 +29,6 @@ from paceline.sim.settings import (
     split_limit_name,
 )
 from paceline.sim.sockets import DIAL, Socket
-from paceline.sim.solana import Solana
 from paceline.sim.units import MILLISECOND, SECOND
 from paceline.sim.venue import Venue
 from paceline.sim.world import World
@@ -35,8 +36,23 @@ from paceline.sim.world import World
 MAX_TARGET_CHARS = 16_384
 MAX_BODY_BYTES = 65_536
 
-_VENUES = (binance.Spot, binance.Futures, okx.Okx, bybit.Bybit, mexc.Mexc, Jupiter, Solana)
-_SOCKETS = (binance.socket_for, okx.socket_for, bybit.socket_for, mexc.socket_for)
+_VENUES = (
+    binance.Spot,
+    binance.Futures,
+    okx.Okx,
+    bybit.Bybit,
+    mexc.Mexc,
+    Jupiter,
+    solana.Solana,
+    DefiLlama,
+)
+_SOCKETS = (
+    binance.socket_for,
+    okx.socket_for,
+    bybit.socket_for,
+    mexc.socket_for,
+    solana.socket_for,
+)
 # One ccxt object spans all of Binance's hosts, so one root must be able to serve them.
 _FUTURES_UNDER_SPOT = ("/binance/fapi/", "/binance/dapi/", "/binance/futures/")
 
@@ -50,6 +66,7 @@ class Simulator:
         self._world = World(settings or Settings(), clock, rng)
         self._venues: dict[str, Venue] = {kind.name: kind(self._world) for kind in _VENUES}
         self._markets = Listings(self._world.markets)
+        self.dex = self._world.network.truth
         for name in self._world.settings.limits:
             self._require_limit(*split_limit_name(name))
 
@@ -77,10 +94,11 @@ class Simulator:
         world = self._world
         jitter_ms = world.rng.uniform(*world.settings.jitter_ms)
         transit_ns = round((world.settings.delay_ms + jitter_ms) * MILLISECOND)
-        if request and world.faults:
+        if request:
             venue, _, path = request.target.partition("?")[0].removeprefix("/").partition("/")
             stall = world.faults.take(Kind.STALL, venue, f"{request.method} {path}", world.now_ns())
             transit_ns += stall.delay_ns if stall else 0
+            transit_ns += world.latency_ns(venue, f"{request.method} /{path}")
         return transit_ns
 
     def disturb(self, fault: Disturbance) -> None:
@@ -93,6 +111,8 @@ class Simulator:
             for socket in list(world.sockets.values()):
                 if fault.concerns(socket.venue.name, socket.path):
                     socket.end(now_ns, now_ns + fault.span_ns, announced=fault.kind == Kind.RESTART)
+        elif fault.kind in KINDS_ON_RECORD:
+            world.network.disturb(fault, now_ns)
         else:
             world.faults.add(fault, now_ns)
 
@@ -100,6 +120,7 @@ class Simulator:
         """End every disturbance that is waiting or under way."""
         now_ns = self._world.now_ns()
         self._world.faults.clear()
+        self._world.network.calm(now_ns)
         for market in self._markets:
             market.quieten(now_ns, now_ns)
 

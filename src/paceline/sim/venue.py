@@ -9,6 +9,7 @@ from paceline.sim.broker import Broker
 from paceline.sim.call import Call
 from paceline.sim.counters import Counter, Limit
 from paceline.sim.errors import Declined, Failure, Fault, Rejection, Wording
+from paceline.sim.faults import Kind
 from paceline.sim.gate import Charges, Gate, Refusal
 from paceline.sim.messages import Reply
 from paceline.sim.meters import Meters
@@ -172,6 +173,11 @@ class Venue(ABC):
 
     def _mishap(self, call: Call) -> Script | None:
         world = self.world
+        if world.faults:
+            name = f"{call.route} {call.arrival.operation or ''}"
+            for kind, status in ((Kind.STORM, 429), (Kind.OUTAGE, 503)):
+                if world.faults.take(kind, self.name, name, call.now_ns):
+                    return Script(status=status)
         writes_order = call.method in ("POST", "PUT", "DELETE") and "order" in call.path.lower()
         if writes_order and self.unclear_answers and world.happens(world.chaos.unclear_replies):
             status, code = world.rng.choice(self.unclear_answers)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from paceline.sim.call import Call
-from paceline.sim.faults import Chaos, Disturbances
+from paceline.sim.dex.network import Network
+from paceline.sim.faults import Chaos, Disturbances, Kind
 from paceline.sim.keys import PublicKey
 from paceline.sim.market import Market, instruments
 from paceline.sim.messages import Arrival
@@ -31,9 +32,11 @@ class World:
     def __init__(self, settings: Settings, clock: Callable[[], int], rng: Random) -> None:
         self.settings = settings
         self.rng = rng
-        self.markets = [Market(instrument, rng) for instrument in instruments(settings.pairs)]
+        markets = [Market(instrument, rng) for instrument in instruments(settings.pairs)]
         self.scripts = Scripts()
-        self.faults = Disturbances()
+        self.faults = Disturbances(self.happens)
+        self.network = Network(settings, self.now_ns, rng)
+        self.markets = self.network.pools.listed_with(markets)
         self.sockets: WeakValueDictionary[int, Socket] = WeakValueDictionary()
         self.chaos = Chaos()
         self.public_keys: dict[str, PublicKey] = {}
@@ -71,6 +74,12 @@ class World:
     def log(self, arrival: Arrival) -> None:
         arrival.number = self.arrivals[-1].number + 1 if self.arrivals else 1
         self.arrivals.append(arrival)
+
+    def latency_ns(self, venue: str, route: str) -> int:
+        """How long a venue takes over a request, on top of the link's delay."""
+        usual_ms = self.settings.jupiter_latency_ms if venue == "jupiter" else 0
+        slow = self.faults and self.faults.take(Kind.SLOW, venue, route, self.now_ns())
+        return round(usual_ms * MILLISECOND) + (slow.delay_ns if slow else 0)
 
     def happens(self, share: float) -> bool:
         return bool(share) and self.rng.random() < share

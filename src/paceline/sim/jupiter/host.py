@@ -5,6 +5,7 @@ from paceline.sim.counters import Limit
 from paceline.sim.errors import NOT_SIMULATED, Failure, Fault, Rejection, Wording, Words
 from paceline.sim.gate import Refusal
 from paceline.sim.jupiter.quotes import NoQuote, Quotes
+from paceline.sim.jupiter.swaps import Swaps
 from paceline.sim.messages import Reply
 from paceline.sim.params import Params
 from paceline.sim.settings import BadSetting
@@ -41,7 +42,16 @@ class Jupiter(Venue):
             Limit("keyless_execute", 20, SECOND),
         )
         super().__init__(world, limits)
-        self.handlers = Quotes(world).handlers
+        quotes = Quotes(world)
+        swaps = Swaps(world, quotes)
+        self.handlers = {
+            "GET /swap/v1/quote": quotes.in_context,
+            "GET /swap/v2/quote": quotes.in_context,
+            "GET /swap/v2/order": quotes.order,
+            "GET /swap/v2/build": swaps.build,
+            "POST /swap/v1/swap": swaps.swap,
+            "POST /swap/v1/swap-instructions": swaps.swap_instructions,
+        }
 
     def admit(self, call: Call) -> None:
         call.params, call.arrival.weight = Params.from_form(call.query), 1

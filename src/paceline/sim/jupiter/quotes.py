@@ -1,33 +1,26 @@
-"""Quotes from one invented pool for each pair of tokens."""
+"""Quotes from the simulated pools: directly against USDC, or else by way of it."""
 
-import base64
-import hashlib
-from decimal import Decimal
+from typing import NamedTuple
 
 from paceline.sim import chain
 from paceline.sim.call import Call
+from paceline.sim.dex.accounts import U64_MAX
+from paceline.sim.dex.pool import CannotFill
+from paceline.sim.dex.route import Hop, Route
+from paceline.sim.dex.tokens import USDC
+from paceline.sim.dex.whirlpool import Whirlpool
 from paceline.sim.errors import Failure, Fault, Rejection
-from paceline.sim.listings import Document, plain
-from paceline.sim.units import SECOND
-from paceline.sim.venue import Handler
+from paceline.sim.faults import Kind
+from paceline.sim.listings import Document
+from paceline.sim.params import Params
 from paceline.sim.world import World
 
-SOL = "So11111111111111111111111111111111111111112"
-USDC = "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v"
+FLAGS = {"true": True, "false": False}
 
-# Decimals by mint and, for a volatile token, its price as a share of SOL's.
-_STABLE = {USDC: 6, "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB": 6}
-_VOLATILE = {
-    SOL: (9, Decimal(1)),
-    "4k3Dyjzvzp8eMZWUXbBCjEvwSkkk59S5iCNLY3QrkX6R": (6, Decimal("0.02")),  # RAY
-    "orcaEKTdK7LKz57vaAYr9QeNsVEPfiu6QeMU1kektZE": (6, Decimal("0.015")),
-    "JUPyiwrYJFskUPiHa7hkeR8VUtAeFoSYbKedZNsDvCN": (6, Decimal("0.004")),
-}
-_SWAP_PROGRAM = "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4"
-_POOL_DOLLARS = 50_000_000
-_AFTER_FEE = 1 - Decimal("0.0004")
-_BPS = 10_000
-_AMOUNTS = ("inAmount", "otherAmountThreshold")
+_USUAL_SLIPPAGE_BPS = 50
+_MOST_ACCOUNTS = 64
+_FEWEST_ACCOUNTS = {"Whirlpool": 12, "Raydium": 18}
+_EXACT_IN = {"ExactIn": True, "ExactOut": False}
 
 
 class NoQuote(Rejection):
@@ -36,97 +29,130 @@ class NoQuote(Rejection):
         self.reason = reason
 
 
+class Quote(NamedTuple):
+    route: Route
+    slot: int
+    document: Document
+
+
 class Quotes:
     def __init__(self, world: World) -> None:
-        self._ids = world.ids
-        self._sol = next(m for m in world.markets if m.instrument.base == "SOL")
-        self.handlers: dict[str, Handler] = {
-            "GET /swap/v1/quote": self._quote_in_context,
-            "GET /swap/v2/quote": self._quote_in_context,
-            "GET /swap/v2/order": self._order,
-            "GET /swap/v2/build": self._build,
-        }
+        self._world = world
+        self._pools = world.network.pools
 
-    def _quote_in_context(self, call: Call) -> object:
-        return self._quote(call) | {"contextSlot": chain.slot_at(call.now_ns), "timeTaken": 0.001}
+    def in_context(self, call: Call) -> object:
+        quote = self.quote(call)
+        return quote.document | {"contextSlot": quote.slot, "timeTaken": 0.001}
 
-    def _order(self, call: Call) -> object:
-        """A price only: no wallet is simulated, so a taker never has the funds."""
-        order = self._quote(call) | {"requestId": f"{next(self._ids):032x}", "router": "metis"}
+    def order(self, call: Call) -> object:
+        """A price only, since `/execute` is not simulated."""
         if "taker" in call.params:
-            return order | {"transaction": "", "errorCode": 1, "errorMessage": "Insufficient funds"}
-        return order | {"transaction": None}
+            raise Failure(Fault.NOT_SIMULATED, "an order with a taker")
+        request_id = f"{next(self._world.ids):032x}"
+        order = {"requestId": request_id, "router": "metis", "transaction": None}
+        return self.quote(call).document | order
 
-    def _build(self, call: Call) -> object:
-        """Well-formed, so that a client can compile and sign it, but no program would run it."""
-        taker, quote = call.params.text("taker", chain.ADDRESS), self._quote(call)
-        amounts = b"".join(int(str(quote[n])).to_bytes(16, "little") for n in _AMOUNTS)
-        slot, (seconds, nanos) = chain.slot_at(call.now_ns), divmod(call.now_ns, SECOND)
-        life = call.params.integer("blockhashSlotsToExpiry", chain.BLOCKHASH_LIFE)
-        return quote | {
-            "computeBudgetInstructions": [],
-            "setupInstructions": [],
-            "swapInstruction": {
-                "programId": _SWAP_PROGRAM,
-                "accounts": [{"pubkey": taker, "isSigner": True, "isWritable": True}],
-                "data": base64.b64encode(amounts).decode(),
-            },
-            "cleanupInstruction": None,
-            "otherInstructions": [],
-            "tipInstruction": None,
-            "addressesByLookupTableAddress": None,
-            "blockhashWithMetadata": {
-                "blockhash": list(chain.blockhash(slot)),
-                "lastValidBlockHeight": chain.height_at(slot) + life,
-                "fetchedAt": {"secs_since_epoch": seconds, "nanos_since_epoch": nanos},
-            },
-        }
-
-    def _quote(self, call: Call) -> Document:
-        params = call.params
-        mints = params.text("inputMint", chain.ADDRESS), params.text("outputMint", chain.ADDRESS)
-        amount = params.integer("amount")
-        slippage = 50 if params.get("slippageBps") == "rtse" else params.integer("slippageBps", 50)
-        if slippage > _BPS:
-            raise Failure(Fault.INVALID, "slippageBps")
-        exact_in = call.path != "/swap/v1/quote" or params.get("swapMode") != "ExactOut"
-        if mints[0] == mints[1]:
-            raise NoQuote("CIRCULAR_ARBITRAGE_IS_DISABLED", "Input and output mints are the same")
-        held_in, held_out = (_POOL_DOLLARS / self._unit_price(m, call.now_ns) for m in mints)
-        if exact_in:
-            paid, got = (
-                amount,
-                int(held_out * amount * _AFTER_FEE / (held_in + amount * _AFTER_FEE)),
-            )
-        else:
-            got = amount if amount < held_out else 0
-            paid = int(held_in * got / (held_out - got) / _AFTER_FEE) + 1
-        if not got:
-            raise NoQuote("COULD_NOT_FIND_ANY_ROUTE", "Could not find any route")
-        threshold = got - got * slippage // _BPS if exact_in else paid + paid * slippage // _BPS
-        swap = {
-            "inputMint": mints[0],
-            "outputMint": mints[1],
-            "inAmount": str(paid),
-            "outAmount": str(got),
-        }
-        pool = chain.base58(hashlib.sha256("".join(sorted(mints)).encode()).digest())
-        step = {"swapInfo": {"ammKey": pool, "label": "Whirlpool", **swap}}
-        return {
-            **swap,
-            "otherAmountThreshold": str(threshold),
+    def quote(self, call: Call) -> Quote:
+        params, is_v1 = call.params, call.path.startswith("/swap/v1/")
+        hops = self.hops(address(params, "inputMint"), address(params, "outputMint"))
+        amount, slippage = params.integer("amount"), slippage_bps(params)
+        exact_in = not is_v1 or params.choice("swapMode", _EXACT_IN, "ExactIn")
+        direct_only = is_v1 and params.choice("onlyDirectRoutes", FLAGS, "false")
+        if (direct_only and len(hops) > 1) or not _are_allowed(hops, params, exact_in=exact_in):
+            raise _no_route()
+        # The latency is all served before a call is handled, so half of it is the quote's age.
+        latency_ns = self._world.latency_ns("jupiter", call.route)
+        slot = chain.slot_at(call.now_ns - latency_ns // 2)
+        amounts = self._amounts(hops, amount, slot, call.now_ns, exact_in=exact_in)
+        route = Route(hops, amounts[0], amounts[-1], slippage)
+        most_in = route.amount_in + route.amount_in * slippage // chain.BPS
+        document: Document = {
+            **_leg(hops[0].mint_in, hops[-1].mint_out, route.amount_in, route.quoted_out),
+            "otherAmountThreshold": str(route.minimum_out if exact_in else most_in),
             "swapMode": "ExactIn" if exact_in else "ExactOut",
             "slippageBps": slippage,
             "platformFee": None,
-            "priceImpactPct": plain(got / held_out),
-            "routePlan": [{**step, "percent": 100, "bps": _BPS}],
+            "priceImpactPct": f"{_impact(route, slot):.8f}",
+            "routePlan": list(map(_step, hops, amounts, amounts[1:])),
         }
+        return Quote(route, slot, document)
 
-    def _unit_price(self, mint: str, now_ns: int) -> Decimal:
-        """The dollar value of one raw unit."""
-        if mint in _STABLE:
-            return Decimal(1).scaleb(-_STABLE[mint])
-        if mint not in _VOLATILE:
-            raise NoQuote("TOKEN_NOT_TRADABLE", f"The token {mint} is not tradable")
-        decimals, share = _VOLATILE[mint]
-        return (self._sol.price(now_ns) * share).scaleb(-decimals)
+    def hops(self, mint_in: str, mint_out: str) -> list[Hop]:
+        if mint_in == mint_out:
+            raise NoQuote("CIRCULAR_ARBITRAGE_IS_DISABLED", "Input and output mints are the same")
+        for mint in (mint_in, mint_out):
+            if mint not in self._pools.tokens:
+                raise NoQuote("TOKEN_NOT_TRADABLE", f"The token {mint} is not tradable")
+        ends = ((mint_in, True), (mint_out, False))
+        return [Hop(self._pools.by_mint[mint], sells) for mint, sells in ends if mint != USDC.mint]
+
+    def _amounts(
+        self, hops: list[Hop], amount: int, slot: int, now_ns: int, *, exact_in: bool
+    ) -> list[int]:
+        """The input, what passes between the pools, and the output."""
+        amounts = [amount]
+        for pool, selling in hops if exact_in else reversed(hops):
+            try:
+                swap = pool.swap(pool.state(slot), amounts[-1], selling=selling, exact_in=exact_in)
+            except CannotFill:
+                raise _no_route() from None
+            error = self._world.faults.take(Kind.MISQUOTE, "jupiter", pool.token.symbol, now_ns)
+            found, sign = (swap.amount_out, 1) if exact_in else (swap.amount_in, -1)
+            amounts.append(found + (round(sign * found * error.bp / chain.BPS) if error else 0))
+        if not all(0 < amount <= U64_MAX for amount in amounts):
+            raise _no_route()
+        return amounts if exact_in else amounts[::-1]
+
+
+def address(params: Params, name: str) -> str:
+    if not chain.is_address(params.text(name)):
+        raise Failure(Fault.INVALID, name)
+    return params[name]
+
+
+def slippage_bps(params: Params) -> int:
+    if params.get("slippageBps") == "rtse":
+        return _USUAL_SLIPPAGE_BPS
+    return at_most(params, "slippageBps", chain.BPS, _USUAL_SLIPPAGE_BPS)
+
+
+def at_most(params: Params, name: str, most: int, default: int | None = None) -> int:
+    number = params.integer(name, default)
+    if number > most:
+        raise Failure(Fault.INVALID, name)
+    return number
+
+
+def _no_route() -> NoQuote:
+    return NoQuote("COULD_NOT_FIND_ANY_ROUTE", "Could not find any route")
+
+
+def _are_allowed(hops: list[Hop], params: Params, *, exact_in: bool) -> bool:
+    labels = [hop.pool.label for hop in hops]
+    wanted = params["dexes"].split(",") if "dexes" in params else labels
+    unwanted = params.get("excludeDexes", "").split(",")
+    room = at_most(params, "maxAccounts", _MOST_ACCOUNTS, _MOST_ACCOUNTS)
+    return (
+        all(label in wanted and label not in unwanted for label in labels)
+        and sum(_FEWEST_ACCOUNTS[label] for label in labels) <= room
+        and (exact_in or all(isinstance(hop.pool, Whirlpool) for hop in hops))
+    )
+
+
+def _impact(route: Route, slot: int) -> float:
+    """How far the output falls short of what the pools' prices and fees alone would give."""
+    ideal = float(route.amount_in)
+    for pool, selling in route.hops:
+        ideal *= pool.marginal_rate(pool.state(slot), selling=selling)
+    return max(0.0, 1 - route.quoted_out / ideal)
+
+
+def _leg(mint_in: str, mint_out: str, amount_in: int, amount_out: int) -> Document:
+    mints = {"inputMint": mint_in, "outputMint": mint_out}
+    return {**mints, "inAmount": str(amount_in), "outAmount": str(amount_out)}
+
+
+def _step(hop: Hop, amount_in: int, amount_out: int) -> Document:
+    leg = _leg(hop.mint_in, hop.mint_out, amount_in, amount_out)
+    info = {"ammKey": hop.pool.address, "label": hop.pool.label, **leg}
+    return {"swapInfo": info, "percent": 100, "bps": chain.BPS}
