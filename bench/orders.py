@@ -1,6 +1,7 @@
 """Our client against ccxt, both on uvloop: CPU for a signed order, and orders a second on OKX."""
 
 import asyncio
+import logging
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ import ccxt.async_support
 import uvloop
 
 import paceline
+from paceline.net.http import HttpClient
 from tests.simulated import CREDENTIALS, point_at, simulator
 
 KEYS = paceline.Credentials(*CREDENTIALS.values())
@@ -59,14 +61,20 @@ async def cpu(venue):
     with simulator(*flags) as sim, tempfile.TemporaryDirectory() as folder:
         client, place = ours(venue, sim, folder, config)
         exchange, create = theirs(venue, sim, enableRateLimit=False)
+        http = HttpClient(10)
         async with exchange:
             await create()
             async with client:
-                rounds = [(await cpu_us(place), await cpu_us(create)) for _ in range(ROUNDS)]
+                jobs = place, create, lambda: http.send("POST", f"{sim.url}/none", {}, b"{}")
+                rounds = [[await cpu_us(job) for job in jobs] for _ in range(ROUNDS)]
+        await http.close()
         assert sim.report()["violations"] == 0
-    mine, other = (median(column) for column in zip(*rounds, strict=True))
-    ratio = median(a / b for a, b in rounds)
-    print(f"{venue:8} CPU an order: {mine:4.0f} us governed, ccxt {other:4.0f} us: {ratio:.2f}")
+    mine, other, floor = (median(column) for column in zip(*rounds, strict=True))
+    ratio = median(a / b for a, b, _ in rounds)
+    print(
+        f"{venue:8} CPU an order: {mine:.0f} us governed, {other:.0f} us by ccxt unthrottled, "
+        f"ratio {ratio:.2f}. A bare request takes {floor:.0f} us."
+    )
 
 
 async def rate(name, sim, place):
@@ -102,6 +110,7 @@ async def throughput():
 
 
 def main():
+    logging.getLogger("paceline").setLevel(logging.ERROR)
     for venue in LIMITS:
         uvloop.run(cpu(venue))
     uvloop.run(throughput())

@@ -72,13 +72,13 @@ class Blotter:
 
     def apply(self, record: Record, news: Order) -> None:
         before = record.order
-        self.tracker.apply(record, news)
+        new_fills = self.tracker.apply(record, news)
         order = record.order
         if before.state is State.ABSENT and order.state is not State.ABSENT:
             log.error("The venue shows %s, which had expired unseen.", order)
         if self._readers and order != before:
             for reader in self._readers:
-                reader.put(*order.fills[len(before.fills) :], order)
+                reader.put(*new_fills, order)
         for changed in self._watchers.get(record, ()):
             changed.set()
 

@@ -1,5 +1,6 @@
 """Cancels and amendments. Each returns only when the venue shows its result."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from typing import Final
@@ -57,14 +58,12 @@ class Changes:
         covered = dict.fromkeys(r for r in self._blotter.tracker.unsettled if self._rests(r, pair))
         for record in covered:
             self._dispatcher.withdraw(record)
-        if not self._dialect.has_cancel_all:
-            covered |= dict.fromkeys(await self._inquiries.open_orders(pair, "exit"))
-        ids = [r.order.order_id for r in covered if r.order.order_id and not r.order.is_final]
-        replies = await all_of(map(self._send_cancel, self._dialect.cancel_all(pair, ids)))
-        reached = dict.fromkeys(record for reply in replies for record in reply or ())
-        if None in replies:
-            covered |= dict.fromkeys(await self._inquiries.open_orders(pair, "exit"))
-        return await all_of(self.cancel(pair, r, is_sent=r in reached) for r in covered | reached)
+        swept, is_answered = await self._sweep(pair, covered)
+        if not (is_answered and self._dialect.has_cancel_all):
+            listed = await self._inquiries.open_orders(pair, "exit")
+            if missed := [record for record in listed if not (is_answered and record in swept)]:
+                swept |= (await self._sweep(pair, missed))[0]
+        return await all_of(self.cancel(pair, r, is_sent=r in swept) for r in covered | swept)
 
     async def amend(
         self, pair: Instrument, record: Record, amount: Decimal | None, price: Decimal | None
@@ -98,6 +97,16 @@ class Changes:
         parcel, order = self._dispatcher.parcels.get(record), record.order
         is_live = order.symbol == pair.symbol and not order.is_final
         return is_live and (parcel is None or parcel.may_rest)
+
+    async def _sweep(
+        self, pair: Instrument, records: Iterable[Record]
+    ) -> tuple[dict[Record, None], bool]:
+        """One cancel-all: the orders that it should have reached, and whether it was answered."""
+        live = [r for r in records if r.order.order_id and not r.order.is_final]
+        calls = self._dialect.cancel_all(pair, [record.order.order_id for record in live])
+        replies = await all_of(map(self._send_cancel, calls))
+        named = [record for reply in replies for record in reply or ()]
+        return dict.fromkeys(live + named), None not in replies
 
     async def _send(self, call: Call[Acks], what: object) -> list[Record]:
         acks = await self._session.ask(call)

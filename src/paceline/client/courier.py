@@ -137,10 +137,7 @@ class Courier:
         for order, ack in zip(orders, acks, strict=True):
             if ack.client_id not in ("", order.client_id):
                 raise NoAnswer("The reply names other orders than were sent.")
-            if isinstance(ack, Failure):
-                outcomes.append(self._session.error(order, ack))
-            else:
-                outcomes.append(ack if ack.order_id else NoAnswer("The reply has no order id."))
+            outcomes.append(self._session.error(order, ack) if isinstance(ack, Failure) else ack)
         return outcomes
 
     def _put_down(self, parcel: Parcel, trip: Trip, outcome: Order | PacelineError) -> None:

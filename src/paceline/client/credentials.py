@@ -30,8 +30,7 @@ class Credentials:
             self.kind, self._sign = _private_key(secret, self.passphrase)
         else:
             self._secret = _checked(secret, "secret")
-            raw = self._secret.encode()
-            self._sign = lambda payload: hmac.digest(raw, payload, "sha256")
+            self._sign = _hmac(self._secret)
 
     @classmethod
     def from_env(cls, venue: str) -> Self | None:
@@ -82,6 +81,17 @@ def _checked(value: object, what: str) -> str:
     if not (text and text.isascii() and text.isprintable()):
         raise ConfigError(f"The {what} must be one line of ASCII text.")
     return text
+
+
+def _hmac(secret: str) -> Callable[[bytes], bytes]:
+    keyed = hmac.new(secret.encode(), digestmod="sha256")
+
+    def sign(payload: bytes) -> bytes:
+        mac = keyed.copy()  # Cheaper than keying it again.
+        mac.update(payload)
+        return mac.digest()
+
+    return sign
 
 
 def _private_key(pem: str, password: str) -> tuple[KeyKind, Callable[[bytes], bytes]]:

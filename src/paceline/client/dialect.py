@@ -101,7 +101,7 @@ class Dialect(ABC):
 
     def symbol(self, venue_symbol: str) -> str:
         pair = self.listed.on_wire.get(venue_symbol)
-        return pair.symbol if pair else venue_symbol
+        return pair.symbol if pair else identifier(venue_symbol)
 
     @abstractmethod
     def sign(self, call: Call[Any], keys: Credentials, now_ms: int, window_ms: int) -> Wire:
@@ -178,9 +178,22 @@ def given(**fields: object) -> Fields:
 def number(text: str | int | Decimal | None) -> Decimal:
     """Venues write zero as an empty string, too."""
     value = Decimal(text) if text else ZERO
-    if not value.is_finite():
+    if not (value.is_finite() and abs(value.adjusted()) < 60):
         raise ValueError("not a number")
     return value
+
+
+def label(value: Json) -> str:
+    """A name or an id that may be missing."""
+    if value is not None and type(value) not in (str, int):
+        raise TypeError("not a name")
+    return "" if value is None else str(value)
+
+
+def identifier(value: Json) -> str:
+    if not (found := label(value)):
+        raise ValueError("no id")
+    return found
 
 
 def depth_of(bids: Iterable[Json], asks: Iterable[Json]) -> Depth:

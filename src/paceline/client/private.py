@@ -126,7 +126,7 @@ class PrivateStream:
                 self._blotter.hear(order)
         elif news.trouble:
             self.connection.drop(
-                f"it said {self._session.require_keys().redact(news.trouble)[:200]!r}"
+                f"it said {self._session.require_keys().redact(str(news.trouble))[:200]!r}"
             )
         else:
             self._was_acknowledged.set()

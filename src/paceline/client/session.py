@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Final, TypeVar
@@ -13,7 +14,7 @@ from paceline.client.dialect import GARBLED, Call, Dialect, Failure, Page, decod
 from paceline.client.hosts import Hosts
 from paceline.client.venue_time import VenueTime
 from paceline.clock import Clock
-from paceline.errors import ConfigError, PacelineError
+from paceline.errors import ConfigError, CostTooLarge, PacelineError
 from paceline.governor import Governor, Hold, Permit, Verdict
 from paceline.governor.catalog import Client as Sender
 from paceline.net import governed
@@ -117,7 +118,10 @@ class Session:
 
     def share(self, call: Call[Any]) -> float:
         """How much of its tightest limit a call takes."""
-        charges = self.permit(call, None, None).bill.charges
+        try:
+            charges = self.permit(call, None, None).bill.charges
+        except CostTooLarge:
+            return math.inf
         return max(charge.units / charge.terms.capacity for charge in charges)
 
     def route(self, call: Call[Any]) -> Route:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from typing import Final
 
 from paceline.market.instrument import InvalidOrder
-from paceline.orders.model import Order, merge
+from paceline.orders.model import Fill, Order, merge
 from paceline.orders.states import NEVER_PLACED, State
 
 #: Finished orders are kept this long, to recognise repeated news and reused ids.
@@ -58,17 +58,19 @@ class Tracker:
         """The record that *news* is about: a blank one, if the order was placed elsewhere."""
         return self.find(news) or Record(Order(news.symbol, news.client_id, State.PENDING))
 
-    def apply(self, record: Record, news: Order) -> None:
+    def apply(self, record: Record, news: Order) -> list[Fill]:
+        """Returns the fills that had not been seen before."""
         known, key = record.order, (news.symbol, news.order_id)
         if news.order_id and not known.order_id:
             if nameless := self._by_order_id.get(key):  # News that came without the client id.
                 self._forget(nameless)
-                news = merge(news, nameless.order)
+                known = merge(known, nameless.order)
             self._by_order_id[key] = record
         order = record.order = merge(known, news)
         if order.client_id:
             self._by_client_id.setdefault(order.client_id, record)
         self._file(record)
+        return list(order.fills[len(known.fills) :])
 
     def _file(self, record: Record) -> None:
         if record.order.is_settled:

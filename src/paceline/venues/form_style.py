@@ -17,6 +17,8 @@ from paceline.client.dialect import (
     Page,
     depth_of,
     given,
+    identifier,
+    label,
     number,
     public,
 )
@@ -125,9 +127,9 @@ class FormDialect(Dialect):
         return Order(
             self.symbol(row["symbol"]),
             # In the reply to a cancel, the second of these is the cancel's own id.
-            row.get("origClientOrderId") or row.get("clientOrderId") or "",
+            label(row.get("origClientOrderId") or row.get("clientOrderId")),
             state,
-            str(row["orderId"] or ""),
+            identifier(row["orderId"]),
             SIDES.get(row.get("side")),
             number(row.get("origQty") or row.get("qty") or row.get("Qty")) or None,
             number(row.get("price")) or None if row.get("type") != "MARKET" else None,
@@ -143,13 +145,13 @@ class FormDialect(Dialect):
     def _fill(self, row: Json) -> Fill:
         return Fill(
             symbol=self.symbol(row["symbol"]),
-            order_id=str(row["orderId"]),
-            trade_id=str(row["id"]),
+            order_id=identifier(row["orderId"]),
+            trade_id=identifier(row["id"]),
             side="buy" if row["isBuyer"] else "sell",
             amount=number(row["qty"]),
             price=number(row["price"]),
             fee=number(row["commission"]),
-            fee_asset=row["commissionAsset"],
+            fee_asset=label(row["commissionAsset"]),
             is_maker=bool(row["isMaker"]),
             time_ms=int(row["time"]),
         )

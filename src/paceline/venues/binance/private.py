@@ -3,7 +3,7 @@
 from typing import Final
 
 from paceline.client.credentials import Credentials
-from paceline.client.dialect import SIDES, Fields, Json, decode, number
+from paceline.client.dialect import SIDES, Fields, Json, decode, identifier, label, number
 from paceline.client.private import Greeting, Notice, PrivateFormat
 from paceline.net.connection import Upkeep
 from paceline.orders.model import Fill, Order
@@ -37,9 +37,11 @@ class BinancePrivate(PrivateFormat):
     def _order(self, event: Json) -> Order:
         return Order(
             self._symbol(event["s"]),
-            event.get("C") or event["c"],  # After a cancel, the second is the cancel's own id.
+            label(
+                event.get("C") or event["c"]
+            ),  # After a cancel, the second is the cancel's own id.
             STATES.get(event["X"], State.ACCEPTED),
-            str(event["i"]),
+            identifier(event["i"]),
             SIDES[event["S"]],
             number(event["q"]) or None,
             number(event["p"]) or None,
@@ -52,13 +54,13 @@ class BinancePrivate(PrivateFormat):
     def _fill(self, event: Json) -> Fill:
         return Fill(
             symbol=self._symbol(event["s"]),
-            order_id=str(event["i"]),
-            trade_id=str(event["t"]),
+            order_id=identifier(event["i"]),
+            trade_id=identifier(event["t"]),
             side=SIDES[event["S"]],
             amount=number(event["l"]),
             price=number(event["L"]),
             fee=number(event["n"]),
-            fee_asset=event["N"] or "",
+            fee_asset=label(event["N"]),
             is_maker=bool(event["m"]),
             time_ms=int(event["T"]),
         )

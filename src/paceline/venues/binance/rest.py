@@ -10,7 +10,18 @@ import msgspec
 from msgspec.structs import replace
 
 from paceline.client.data import FeeRates, Ticker
-from paceline.client.dialect import SIDES, Acks, Call, Fields, Json, Page, number, public
+from paceline.client.dialect import (
+    SIDES,
+    Acks,
+    Call,
+    Fields,
+    Json,
+    Page,
+    identifier,
+    label,
+    number,
+    public,
+)
 from paceline.market.instrument import ZERO, Instrument, InvalidOrder, plain
 from paceline.orders.model import Fill, Order, Terms
 from paceline.venues.form_style import FormDialect
@@ -87,12 +98,12 @@ class Binance(FormDialect):
             Fill(
                 symbol=order.symbol,
                 order_id=order.order_id,
-                trade_id=str(row["tradeId"]),
+                trade_id=identifier(row["tradeId"]),
                 side=SIDES[reply["side"]],
                 amount=number(row["qty"]),
                 price=number(row["price"]),
                 fee=number(row["commission"]),
-                fee_asset=row["commissionAsset"],
+                fee_asset=label(row["commissionAsset"]),
                 is_maker=False,
                 time_ms=order.updated_ms,
             )

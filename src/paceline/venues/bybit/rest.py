@@ -21,6 +21,8 @@ from paceline.client.dialect import (
     Page,
     depth_of,
     given,
+    identifier,
+    label,
     number,
     public,
 )
@@ -122,7 +124,9 @@ class Bybit(Dialect):
             return [
                 self._ack(row, sent["symbol"])
                 if str(outcome["code"]) == "0"
-                else Failure(str(outcome["code"]), str(outcome["msg"]), row.get("orderLinkId", ""))
+                else Failure(
+                    str(outcome["code"]), str(outcome["msg"]), label(row.get("orderLinkId"))
+                )
                 for row, outcome, sent in rows
             ]
 
@@ -161,9 +165,9 @@ class Bybit(Dialect):
         at_market = row["orderType"] == "Market"
         return Order(
             self.symbol(row["symbol"]),
-            row["orderLinkId"],
+            label(row["orderLinkId"]),
             _STATES.get(row["orderStatus"], State.ACCEPTED),
-            str(row["orderId"]),
+            identifier(row["orderId"]),
             SIDES[row["side"]],
             None if at_market and row.get("marketUnit") != "baseCoin" else number(row["qty"]),
             None if at_market else number(row["price"]),
@@ -175,14 +179,14 @@ class Bybit(Dialect):
     def fill(self, row: Json) -> Fill:
         return Fill(
             symbol=self.symbol(row["symbol"]),
-            order_id=str(row["orderId"]),
-            client_id=row["orderLinkId"],
-            trade_id=str(row["execId"]),
+            order_id=identifier(row["orderId"]),
+            client_id=label(row["orderLinkId"]),
+            trade_id=identifier(row["execId"]),
             side=SIDES[row["side"]],
             amount=number(row["execQty"]),
             price=number(row["execPrice"]),
             fee=number(row["execFee"]),
-            fee_asset=row["feeCurrency"],
+            fee_asset=label(row["feeCurrency"]),
             is_maker=bool(row["isMaker"]),
             time_ms=int(row["execTime"]),
         )
@@ -194,8 +198,10 @@ class Bybit(Dialect):
         return Call("POST", f"/v5/order/{action}", params, read)
 
     def _ack(self, row: Json, venue_symbol: str) -> Order:
-        client_id = row.get("orderLinkId") or ""
-        return Order(self.symbol(venue_symbol), client_id, State.ACCEPTED, str(row["orderId"]))
+        client_id = label(row.get("orderLinkId"))
+        return Order(
+            self.symbol(venue_symbol), client_id, State.ACCEPTED, identifier(row["orderId"])
+        )
 
     def _ticker(self, row: Json) -> Ticker:
         bid, ask, last = (number(row[f"{name}Price"]) or None for name in ("bid1", "ask1", "last"))

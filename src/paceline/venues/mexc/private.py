@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from paceline.client.dialect import decode, number
+from paceline.client.dialect import decode, identifier, number
 from paceline.client.private import Greeting, Notice, PrivateFormat
 from paceline.net.connection import Upkeep
 from paceline.orders.model import Fill, Order, Side, report_of
@@ -56,7 +56,7 @@ def _order(symbol: str, body: Message, sent_ms: int) -> Order:
         symbol,
         client_id=body.text(2),
         state=_STATES.get(body.integer(15), State.ACCEPTED),
-        order_id=body.text(1),
+        order_id=identifier(body.text(1)),
         side=_SIDES[body.integer(8)],
         amount=number(body.text(4)) or None,
         price=None if body.integer(7) == _MARKET_TYPE else number(body.text(3)),
@@ -69,9 +69,9 @@ def _order(symbol: str, body: Message, sent_ms: int) -> Order:
 def _fill(symbol: str, body: Message) -> Fill:
     return Fill(
         symbol=symbol,
-        order_id=body.text(9),
+        order_id=identifier(body.text(9)),
         client_id=body.text(8),
-        trade_id=body.text(7),
+        trade_id=identifier(body.text(7)),
         side=_SIDES[body.integer(4)],
         amount=number(body.text(2)),
         price=number(body.text(1)),

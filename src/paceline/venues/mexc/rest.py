@@ -9,7 +9,17 @@ import msgspec
 from msgspec.structs import replace
 
 from paceline.client.data import FeeRates, Ticker
-from paceline.client.dialect import Acks, Call, Failure, Fields, Json, Page, number, public
+from paceline.client.dialect import (
+    Acks,
+    Call,
+    Failure,
+    Fields,
+    Json,
+    Page,
+    label,
+    number,
+    public,
+)
 from paceline.market.instrument import Instrument, InvalidOrder
 from paceline.orders.model import Order, Terms
 from paceline.venues.form_style import FormDialect
@@ -60,7 +70,7 @@ class Mexc(FormDialect):
         return Call("POST", "/api/v3/batchOrders", params, lambda r: [*map(self._item, r)])
 
     def _item(self, row: Json) -> Order | Failure:
-        client_id = row.get("newClientOrderId") or ""
+        client_id = label(row.get("newClientOrderId"))
         if failure := self.failure(row):
             return failure._replace(client_id=client_id)
         return replace(self.order(row), client_id=client_id)

@@ -22,6 +22,8 @@ from paceline.client.dialect import (
     Page,
     depth_of,
     given,
+    identifier,
+    label,
     number,
     public,
 )
@@ -168,9 +170,9 @@ class Okx(Dialect):
         filled = number(row["accFillSz"])
         return Order(
             self.symbol(row["instId"]),
-            row["clOrdId"],
+            label(row["clOrdId"]),
             _STATES.get(row["state"], State.ACCEPTED),
-            str(row["ordId"]),
+            identifier(row["ordId"]),
             SIDES[row["side"]],
             None if _is_sized_in_quote(row) else number(row["sz"]),
             number(row["px"]) or None,
@@ -182,24 +184,26 @@ class Okx(Dialect):
     def fill(self, row: Json, fee: str, fee_asset: str, time_ms: str) -> Fill:
         return Fill(
             symbol=self.symbol(row["instId"]),
-            order_id=str(row["ordId"]),
-            client_id=row["clOrdId"],
-            trade_id=str(row["tradeId"]),
+            order_id=identifier(row["ordId"]),
+            client_id=label(row["clOrdId"]),
+            trade_id=identifier(row["tradeId"]),
             side=SIDES[row["side"]],
             amount=number(row["fillSz"]),
             price=number(row["fillPx"]),
             fee=-number(fee),
-            fee_asset=fee_asset,
+            fee_asset=label(fee_asset),
             is_maker=row["execType"] == "M",
             time_ms=int(time_ms),
         )
 
     def _write(self, action: str, params: Json, venue_symbol: str) -> Call[Acks]:
         def ack(row: Json) -> Order | Failure:
-            client_id = row.get("clOrdId") or ""
+            client_id = label(row.get("clOrdId"))
             if str(row["sCode"]) != "0":
                 return Failure(str(row["sCode"]), str(row["sMsg"]), client_id)
-            return Order(self.symbol(venue_symbol), client_id, State.ACCEPTED, str(row["ordId"]))
+            return Order(
+                self.symbol(venue_symbol), client_id, State.ACCEPTED, identifier(row["ordId"])
+            )
 
         return Call("POST", f"/api/v5/trade/{action}", params, _each(ack))
 
