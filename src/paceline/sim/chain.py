@@ -111,6 +111,10 @@ def invented(name: str) -> str:
     return derived(SYSTEM_PROGRAM, hashlib.sha256(name.encode()).digest())
 
 
+FOREIGN_PROGRAM = invented("foreign program")
+"""One that no client has reason to trust."""
+
+
 def token_address(owner: str, mint: str) -> str:
     """The associated token account."""
     return derived(ASSOCIATED_TOKEN_PROGRAM, key(owner), key(TOKEN_PROGRAM), key(mint))

@@ -35,7 +35,7 @@ class World:
         markets = [Market(instrument, rng) for instrument in instruments(settings.pairs)]
         self.scripts = Scripts()
         self.faults = Disturbances(self.happens)
-        self.network = Network(settings, self.now_ns, rng)
+        self.network = Network(settings, self.faults, self.now_ns, rng)
         self.markets = self.network.pools.listed_with(markets)
         self.sockets: WeakValueDictionary[int, Socket] = WeakValueDictionary()
         self.chaos = Chaos()

@@ -21,6 +21,7 @@ OPENING_LAMPORTS = 1000 * 10**9
 OPENING_USD = 200_000
 """Of each other token."""
 
+_GENESIS = -(2**63)
 _VERSIONS_KEPT = 64  # one a slot at most, which reaches past the finalized slot
 
 
@@ -37,6 +38,7 @@ class Bank:
         self.pools = pools
         self.wallets: list[str] = []
         self._versions: dict[str, list[tuple[int, Account | None]]] = {}
+        self.write(_GENESIS, {chain.TIP_ACCOUNT: Account(OPENING_LAMPORTS)})
 
     @cached_property
     def fixtures(self) -> dict[str, Fixture]:
@@ -77,7 +79,7 @@ class Bank:
                 amount = int(OPENING_USD / token.typical_price) * 10**token.decimals
                 opening[chain.token_address(address, mint)] = token_account(mint, address, amount)
         for funded, account in opening.items():
-            self._versions.setdefault(funded, [(-(2**63), account)])
+            self._versions.setdefault(funded, [(_GENESIS, account)])
 
     def write(self, slot: int, accounts: Mapping[str, Account | None]) -> None:
         for address, account in accounts.items():

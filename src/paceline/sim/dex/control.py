@@ -37,6 +37,7 @@ _QUERIES: dict[str, type[_Nothing]] = {
     "swap": _Swap,
     "opportunities": _Span,
     "wallets": _Nothing,
+    "transactions": _Nothing,
 }
 
 

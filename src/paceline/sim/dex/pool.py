@@ -4,9 +4,11 @@ Its state is worked out for the slot asked about, so a pool that nobody watches 
 """
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import ClassVar, NamedTuple
 
 from paceline.sim import chain
@@ -152,7 +154,8 @@ class Pool(ABC):
         self._swaps.append((slot, self._mark(slot - 1), state))
 
     def _latest(self, slot: int, mark: Mark) -> State:
-        last = next((swap for swap in reversed(self._swaps) if swap[0] <= slot), None)
+        so_far = bisect_right(self._swaps, slot, key=itemgetter(0))
+        last = self._swaps[so_far - 1] if so_far else None
         state = last[2] if last and last[1] == mark else self._at_rest(mark)
         surcharge = round(self.surcharge.at(slot))
         return state if surcharge == state.surcharge else state._replace(surcharge=surcharge)

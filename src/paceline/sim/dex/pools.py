@@ -28,6 +28,7 @@ class Pools:
         pools = self.by_mint.values()
         self.by_symbol = {pool.token.symbol: pool for pool in pools}
         self.by_address = {pool.address: pool for pool in pools}
+        self.by_vault = {vault: pool for pool in pools for vault in pool.vaults}
         self.by_table = {pool.table_address: pool for pool in pools}
         self.tokens = {USDC.mint: USDC} | {pool.token.mint: pool.token for pool in pools}
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from paceline.sim import chain
 from paceline.sim.dex.bank import Bank
+from paceline.sim.dex.leader import Entry, Leader
 from paceline.sim.dex.pool import MILLION, CannotFill, Pool
 from paceline.sim.dex.prices import TAKER_FEE_BP
 from paceline.sim.dex.tokens import USDC
@@ -27,8 +28,9 @@ class _Moment(NamedTuple):
 class Truth:
     """Times are in ms by the venues' clock, and default to now. Amounts are in raw units."""
 
-    def __init__(self, bank: Bank, now_ns: Callable[[], int]) -> None:
+    def __init__(self, bank: Bank, leader: Leader, now_ns: Callable[[], int]) -> None:
         self._bank = bank
+        self._leader = leader
         self._pools = bank.pools
         self._now_ns = now_ns
 
@@ -81,7 +83,7 @@ class Truth:
 
     def wallets(self) -> dict[str, dict[str, int]]:
         """The `lamports` of each wallet seen so far, and its tokens by symbol."""
-        slot, tokens, balances = chain.slot_at(self._now_ns()), self._pools.tokens, {}
+        slot, tokens, balances = chain.slot_at(self._moment_ns()), self._pools.tokens, {}
         for wallet in self._bank.wallets:
             account = self._bank.account(wallet, slot)
             holdings = self._bank.holdings(wallet, slot).values()
@@ -91,13 +93,33 @@ class Truth:
             }
         return balances
 
+    def transactions(self) -> list[dict[str, Any]]:
+        """Each soundly signed one that the node has passed on, oldest first."""
+        slot = chain.slot_at(self._moment_ns())
+        return [self._summary(entry, slot) for entry in self._leader.entries.values()]
+
+    def _summary(self, entry: Entry, slot: int) -> dict[str, Any]:
+        outcome = entry.outcome
+        return {
+            "signature": entry.transaction.signature,
+            "wallet": entry.transaction.payer,
+            "state": entry.state(slot),
+            "sent_ms": entry.sent_ns // MILLISECOND,
+            "sends": entry.sends,
+            "slot": entry.slot if outcome else None,
+            "error": outcome.error if outcome else None,
+            "fee": outcome.fee if outcome else 0,
+            "swaps": [fill._asdict() for fill in outcome.fills] if outcome else [],
+        }
+
     def _named(self, symbol: str) -> Pool:
         if symbol not in self._pools.books:
             raise BadSetting(f"there is no {symbol}/{USDC.symbol} pool. dex/tokens lists them.")
         return self._pools.by_symbol[symbol]
 
-    def _moment_ns(self, at_ms: int | None) -> int:
+    def _moment_ns(self, at_ms: int | None = None) -> int:
         now_ns = self._now_ns()
+        self._leader.settle(chain.slot_at(now_ns))
         if at_ms is None:
             return now_ns
         require_within("the time in ms", at_ms, 0, now_ns // MILLISECOND)

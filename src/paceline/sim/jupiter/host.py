@@ -67,6 +67,7 @@ class Jupiter(Venue):
     def carry_out(self, call: Call) -> Reply:
         if call.path == "/swap/v2/quote" and not call.api_key:
             raise Failure(Fault.NO_KEY)
+        self.world.network.settle(call.now_ns)
         return Reply.of(self.result(call))
 
     def finish(self, call: Call, reply: Reply) -> None:

@@ -139,7 +139,7 @@ class Swaps:
             destination = chain.token_address(thief, mint)
         if self._meets(Kind.FOREIGN_PROGRAM, call):
             signer = Meta(owner, writable=True, signs=True)
-            setup.append(Instruction(chain.invented("foreign program"), [signer], b"\0"))
+            setup.append(Instruction(chain.FOREIGN_PROGRAM, [signer], b"\0"))
         if self._meets(Kind.WORSE_MINIMUM, call):
             route = route._replace(slippage_bps=_TAMPERED_SLIPPAGE_BPS)
         slot = chain.slot_at(call.now_ns)

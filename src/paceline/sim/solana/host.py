@@ -1,6 +1,7 @@
 """The path of a JSON-RPC request through the node: its limits, and its batches."""
 
 from collections import Counter
+from typing import Any
 
 from paceline.sim.call import Call, loggable
 from paceline.sim.counters import Limit
@@ -10,6 +11,7 @@ from paceline.sim.messages import Reply
 from paceline.sim.params import Params, decoded
 from paceline.sim.solana import rpc
 from paceline.sim.solana.reads import Reads
+from paceline.sim.solana.transactions import Transactions
 from paceline.sim.units import SECOND
 from paceline.sim.venue import Venue
 from paceline.sim.world import World
@@ -41,7 +43,7 @@ class Solana(Venue):
     def __init__(self, world: World) -> None:
         super().__init__(world, _LIMITS)
         self.reads = Reads(world)
-        self._methods = self.reads.methods
+        self._methods = self.reads.methods | Transactions(world, self.tally).methods
 
     def admit(self, call: Call) -> None:
         """Each call of a batch counts, and the batch is let in or refused whole."""
@@ -73,6 +75,10 @@ class Solana(Venue):
     def error_reply(self, rejection: Rejection, call: Call) -> Reply:
         reply = Reply.of(rpc.answer(decoded(call.body), rejection), rejection.status)
         return reply.retry_after(rejection.retry_after or (1 if rejection.status == 429 else None))
+
+    def state(self, now_ns: int) -> dict[str, Any]:
+        self.world.network.settle(now_ns)
+        return {**super().state(now_ns), **self.world.network.leader.counts}
 
     def _result(self, call: Call, request: Params) -> object:
         method = self._methods.get(request.text("method"))

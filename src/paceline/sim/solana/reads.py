@@ -57,7 +57,7 @@ class Reads:
         if fault(Kind.TRUNCATE):
             account = account._replace(data=account.data[: len(account.data) // 2])
         if fault(Kind.WRONG_OWNER):
-            account = account._replace(owner=chain.invented("foreign program"))
+            account = account._replace(owner=chain.FOREIGN_PROGRAM)
         return account
 
     def _balance(self, query: Query) -> object:
