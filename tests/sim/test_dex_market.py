@@ -208,3 +208,17 @@ def test_a_bad_question_gets_advice(name, advice):
 def test_a_depeg_needs_a_size_that_the_book_can_show(bp, advice):
     with pytest.raises(BadSetting, match=advice):
         Chain().disturb("depeg", bp=bp, seconds=1)
+
+
+def test_a_thin_book_fills_only_part_of_the_next_hedge():
+    world = Chain()
+    world.disturb("thin_book", match="RAY", bp=4000)
+    hedge = {"symbol": "RAYUSDT", "side": "SELL", "type": "LIMIT", "timeInForce": "IOC"}
+    hedge |= {"quantity": "5000", "price": "2.9"}
+
+    fills = [world.signed("POST", "/api/v3/order", **hedge).json() for _ in range(2)]
+
+    assert [(each["status"], float(each["executedQty"])) for each in fills] == [
+        ("EXPIRED", 2000),
+        ("FILLED", 5000),
+    ]

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from weakref import WeakSet
 
+from paceline.sim.chain import BPS
 from paceline.sim.errors import Failure, Fault
+from paceline.sim.faults import Kind
 from paceline.sim.market import BEAT_NS, Level, Market
 from paceline.sim.orders import Change, Execution, Order, OrderEvent, State, Trade
 from paceline.sim.world import World
@@ -78,7 +80,7 @@ class Account(ABC):
         if not self._can_afford(order, worst_case):
             raise Failure(Fault.NO_FUNDS)
         self._announce(Change.PLACED, order)
-        return self._execute(order, matches, order.placed_ns)
+        return self._execute(order, self._thinned(order, matches), order.placed_ns)
 
     def amend(self, order: Order, wanted: Order, reference: str) -> None:
         """Give a resting order the price, quantity and client id of *wanted*."""
@@ -107,6 +109,22 @@ class Account(ABC):
         stride = -(-(self._beat - since) // _MAX_BEATS_SEARCHED)
         for beat in reversed(range(self._beat, since, -stride)):
             self._fill_crossed(beat)
+
+    def _thinned(self, order: Order, matches: list[Level]) -> list[Level]:
+        """What an order that does not rest finds, if a fault has others get there first."""
+        if not (self._world.faults and order.execution is Execution.EXPIRE and order.price):
+            return matches
+        pair = order.market.instrument
+        fault = self._world.faults.take(Kind.THIN_BOOK, "", pair.base + pair.quote, order.placed_ns)
+        if fault is None:
+            return matches
+        left = order.quantity * round(fault.bp) / BPS // pair.step * pair.step
+        found = []
+        for price, size in matches:
+            if left > 0:
+                found.append(Level(price, min(size, left)))
+            left -= size
+        return found
 
     def _execute(self, order: Order, matches: list[Level], now_ns: int) -> list[Trade]:
         maker_only = order.execution is Execution.MAKER_ONLY

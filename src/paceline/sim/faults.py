@@ -13,13 +13,14 @@ _MAX_FRAME_BYTES = 7 << 20
 
 
 class Kind(StrEnum):
-    # For the next `count` frames, subscriptions or requests
+    # For the next `count` frames, subscriptions, requests or orders
     SKIP = auto()
     DUPLICATE = auto()
     MALFORMED = auto()
     OVERSIZED = auto()
     REFUSE_SUBSCRIPTION = auto()
     STALL = auto()
+    THIN_BOOK = auto()
     # For the next `count` swaps that Jupiter builds, or transactions that the node is sent
     FOREIGN_PROGRAM = auto()
     OTHER_RECIPIENT = auto()
@@ -64,6 +65,7 @@ _BP_RANGES: dict[str, tuple[int, int]] = {
     Kind.MISQUOTE: (-9999, 1_000_000),
     Kind.ADAPTIVE_FEE: (1, 1000),
     Kind.TRANSFER_FEE: (1, 10_000),
+    Kind.THIN_BOOK: (1, 10_000),
 }
 
 
@@ -95,6 +97,8 @@ class Disturbance(msgspec.Struct, forbid_unknown_fields=True):
             raise BadSetting(f"{self.kind} needs seconds.")
         if self.kind in _DELAYING and not self.delay_ms:
             raise BadSetting(f"{self.kind} needs delay_ms.")
+        if self.kind == Kind.THIN_BOOK and self.venue:
+            raise BadSetting("thin_book takes no venue, since all venues have the same book.")
         require_within("a fault's share", self.share, 0, 1)
         if self.kind in _BP_RANGES:
             if not self.bp:
