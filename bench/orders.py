@@ -4,6 +4,7 @@ import asyncio
 import logging
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -82,7 +83,9 @@ async def rate(name, sim, place):
 
     async def keep_placing():
         while True:
-            await place()
+            # Stock ccxt sends faster than OKX allows. Only accepted orders count.
+            with suppress(ccxt.RateLimitExceeded):
+                await place()
 
     await place()
     callers = [asyncio.create_task(keep_placing()) for _ in range(CALLERS)]
