@@ -96,7 +96,7 @@ async def rate(name, sim, place):
     assert all(caller.cancel() for caller in callers), "an order failed"
     await asyncio.wait(callers)
     per_second = (report["orders"] - before) / elapsed
-    print(f"{name:12}{per_second:6.1f} orders a second, {report['violations']} violations")
+    print(f"{name:28}{per_second:6.1f} orders a second, {report['violations']} violations")
     return per_second
 
 
@@ -105,11 +105,17 @@ async def throughput():
         client, place = ours("okx", sim, folder)
         async with client:
             mine = await rate("paceline", sim, place)
-    with simulator() as sim:
-        exchange, create = theirs("okx", sim)
-        async with exchange:
-            other = await rate("stock ccxt", sim, create)
-    print(f"{mine / other:.1f} times, with {CALLERS} callers on one OKX instrument")
+    others = []
+    # By default ccxt sends batches of one, which OKX counts as single orders.
+    singles = {"createOrder": "privatePostTradeOrder"}
+    for name, options in (("stock ccxt", {}), ("ccxt on the single endpoint", singles)):
+        with simulator() as sim:
+            exchange, create = theirs("okx", sim, options=options)
+            async with exchange:
+                others.append(await rate(name, sim, create))
+    print(
+        f"{mine / max(others):.1f} times the better ccxt, with {CALLERS} callers on one instrument"
+    )
 
 
 def main():
