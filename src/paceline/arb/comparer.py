@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Final
+from typing import Final, Literal
 
 from paceline.arb.costs import LAMPORTS, Tariff
 from paceline.arb.gate import OF_BOOK, Reason, check_ages
@@ -19,6 +19,7 @@ from paceline.market.ladder import Vwap
 log = logging.getLogger("paceline.arb")
 
 _BUY_DEX: Final = Direction.BUY_DEX
+_DUST: Final = 1e-12
 
 
 class Comparer:
@@ -47,11 +48,10 @@ class Comparer:
     def refresh_fx(self) -> bool:
         """Whether the rate has changed."""
         settings, before = self._settings, self.fx.rate
-        seen = {
-            source: (fx.Rate(top.bid.price, top.ask.price), book.age_ms)
-            for source, book in self._fx_books.items()
-            if not isinstance(top := book.top(), NoPrice)
-        }
+        seen = {}
+        for source, book in self._fx_books.items():
+            if (bid := best_price(book, "sell")) and (ask := best_price(book, "buy")):
+                seen[source] = fx.Rate(bid, ask), book.age_ms
         self.fx = fx.choose(seen, settings.fx)
         if (rate := self.fx.rate) == before:
             return False
@@ -62,12 +62,8 @@ class Comparer:
         settings, costs = self._settings, self._settings.costs
         sol = (costs.network_fee_lamports + costs.tip_lamports) / LAMPORTS
         # Understated, so that a fall in SOL's price before the next refresh hides nothing.
-        fixed_usd = 0.9 * sol * (self.sol_price() or 0)
+        fixed_usd = 0.9 * sol * (best_price(self._sol, "buy") or 0)
         self.least_edge = (fixed_usd + settings.min_profit_usd) / settings.sizes_usd[-1]
-
-    def sol_price(self) -> float | None:
-        vwap = self._sol.vwap("buy", quote=1)
-        return None if isinstance(vwap, NoPrice) else vwap.price
 
     def admit(self, book: Book, dex_age_ms: float, record: Record | None) -> Tariff | Reason:
         """The gate, for a book that is valid. The pair is recorded whether or not it passes."""
@@ -91,7 +87,7 @@ class Comparer:
         hedge = hedge_on(book, tariff, dex.direction, dex.tokens)
         if isinstance(hedge, NoPrice):
             return OF_BOOK[hedge]
-        if (sol_price := self.sol_price()) is None:
+        if (sol_price := best_price(self._sol, "buy")) is None:
             return Reason.SOL_PRICE_MISSING
         profit = tariff.profit(dex.direction, dex.usdc, hedge.quote, sol_price)
         found = Comparison(
@@ -116,3 +112,9 @@ class Comparer:
 
 def hedge_on(book: Book, tariff: Tariff, direction: Direction, tokens: float) -> Vwap | NoPrice:
     return book.vwap("sell" if direction is _BUY_DEX else "buy", tariff.hedge(direction, tokens))
+
+
+def best_price(book: Book, side: Literal["buy", "sell"]) -> float | None:
+    """As `Book.top` would give it, without copying any level."""
+    vwap = book.vwap(side, _DUST)
+    return None if isinstance(vwap, NoPrice) else vwap.worst_price

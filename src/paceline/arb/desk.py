@@ -15,7 +15,7 @@ class Trader(Protocol):
         """Jupiter has quoted it, and it is profitable at this moment. This must not block.
 
         *may_trade* is false while the engine is demoted, or the token is new. An opportunity that
-        lasts comes again, after 1 s and then ever less often.
+        lasts comes again, after 2 s and then ever less often.
         """
 
 

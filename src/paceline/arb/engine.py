@@ -75,6 +75,7 @@ class Engine:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._publish(self.status.health)
         await self._closers.aclose()
 
     def may_trade(self, token: Token) -> bool:

@@ -26,6 +26,7 @@ class Reason(StrEnum):
     ABSURD_SPREAD = "absurd_spread"
     RATE_LIMIT = "rate_limit"
     CIRCUIT_OPEN = "circuit_open"
+    PAUSED = "paused"
     TIMEOUT = "timeout"
     EMPTY_QUOTE = "empty_quote"
 
@@ -40,6 +41,7 @@ OF_BOOK: Final[Mapping[NoPrice, Reason]] = dict.fromkeys(NoPrice, Reason.BOOK_DO
 OF_QUOTE: Final[Mapping[NoQuote, Reason]] = dict.fromkeys(NoQuote, Reason.EMPTY_QUOTE) | {
     NoQuote.RATE_LIMIT: Reason.RATE_LIMIT,
     NoQuote.CIRCUIT_OPEN: Reason.CIRCUIT_OPEN,
+    NoQuote.PAUSED: Reason.PAUSED,
     NoQuote.TIMEOUT: Reason.TIMEOUT,
 }
 

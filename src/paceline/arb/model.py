@@ -70,7 +70,7 @@ class Episode:
 
     latest: Comparison
     due_ns: int = 0
-    pause_ns: int = SECOND
+    pause_ns: int = 2 * SECOND
 
     def take_turn(self, now_ns: int) -> bool:
         """Whether to confirm it now: at once, and then ever less often, as that costs quota."""

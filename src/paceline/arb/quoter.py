@@ -60,6 +60,7 @@ class Quoter:
         self._record = stats.sources[JUPITER]
         self._empty: Counter[NoQuote] = stats.empty_quotes
         self._now_ns = now_ns
+        self._was_limited = False
         self._slots = Slots(lambda: self.concurrency.limit(now_ns()))
 
     def may_ask(self, keep: float = 0) -> bool:
@@ -101,14 +102,21 @@ class Quoter:
             async with self._slots.take(_SLOT_WAIT_S):
                 if self.concurrency.is_open(self._now_ns()):
                     return NoQuote.CIRCUIT_OPEN
-                quote = await self._jupiter.quote(swap)
-                if quote is NoQuote.RATE_LIMIT:
-                    self.concurrency.note_429(self._now_ns())
-                elif quote not in (NoQuote.NOT_ASKED, NoQuote.TIMEOUT):
-                    self.concurrency.note_answer()
-                return quote
+                return self._heed(await self._jupiter.quote(swap))
         except TimeoutError:
             return NoQuote.NOT_ASKED
+
+    def _heed(self, quote: Quote | NoQuote) -> Quote | NoQuote:
+        if quote is NoQuote.RATE_LIMIT:
+            self.concurrency.note_429(self._now_ns())
+            self._was_limited = True
+        elif quote is NoQuote.NOT_ASKED:
+            # The governor holds calls back after a 429. That is Jupiter's doing, not our choice.
+            return NoQuote.PAUSED if self._was_limited else quote
+        elif quote is not NoQuote.TIMEOUT:
+            self.concurrency.note_answer()
+            self._was_limited = False
+        return quote
 
     def _note_empty(self, watch: Watch, why: NoQuote, asked_ns: int) -> None:
         if why is NoQuote.UNAUTHORIZED and not self._empty[why]:

@@ -19,7 +19,7 @@ from paceline.arb.sizing import best_size
 from paceline.arb.source import Shared
 from paceline.arb.stats import POOL
 from paceline.arb.tokens import Direction
-from paceline.clock import MILLISECOND
+from paceline.clock import MILLISECOND, SECOND
 from paceline.market.book import NoPrice
 from paceline.pools import NoQuote
 from paceline.venues.solana.live_pool import LivePool
@@ -28,16 +28,20 @@ from paceline.venues.solana.pool_feed import PoolFeed
 _BUY_DEX, _SELL_DEX = Direction.BUY_DEX, Direction.SELL_DEX
 #: A REST check vouches for a quiet book without an event, so a held-back profit looks again.
 _LOOK_AGAIN_S: Final = 0.05
+#: One swap's accounts come one by one. That moment is no reason to fall back to Jupiter.
+_SETTLES_WITHIN_NS: Final = SECOND
 
 
 class _Followed:
-    __slots__ = ("ask", "bid", "is_looking_again", "live", "referee", "watch")
+    __slots__ = ("ask", "bid", "is_looking_again", "live", "referee", "unsettled_ns", "watch")
 
     def __init__(self, watch: Watch, live: LivePool, referee: Referee) -> None:
         self.watch, self.live, self.referee = watch, live, referee
         #: The pool's best prices after its fee, worked out when it changes and not at each frame.
         self.bid, self.ask = 0.0, inf
         self.is_looking_again = False
+        #: Since when its accounts have been out of step, if they are.
+        self.unsettled_ns: int | None = None
 
 
 class Streaming:
@@ -61,7 +65,9 @@ class Streaming:
         }
 
     def on_change(self, watch: Watch) -> None:
-        self._evaluate(self._followed[watch.token.symbol], self._now_ns())
+        followed = self._followed[watch.token.symbol]
+        if followed.unsettled_ns is None:
+            self._evaluate(followed, self._now_ns())
 
     def on_pool(self, live: LivePool) -> None:
         started_ns = self._now_ns()
@@ -99,13 +105,17 @@ class Streaming:
         return "" if (obstacle := followed.live.obstacle) is None else f"pool {obstacle}"
 
     def _read_pool(self, followed: _Followed, now_ns: int) -> bool:
-        """Whether it is usable. If not, its token falls back to Jupiter."""
+        """Whether it can be quoted now. This also decides which source has its token."""
         bid = followed.live.marginal_price(selling=True)
         ask = followed.live.marginal_price(selling=False)
+        if bid is NoQuote.OUT_OF_STEP:
+            followed.unsettled_ns = followed.unsettled_ns or now_ns
+            followed.watch.is_streamed &= now_ns - followed.unsettled_ns < _SETTLES_WITHIN_NS
+            return False
         if isinstance(bid, NoQuote) or isinstance(ask, NoQuote):
             followed.watch.is_streamed = False
         else:
-            followed.bid, followed.ask = bid, ask
+            followed.bid, followed.ask, followed.unsettled_ns = bid, ask, None
             followed.watch.is_streamed = not followed.referee.is_benched(now_ns)
         return followed.watch.is_streamed
 

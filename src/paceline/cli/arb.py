@@ -53,7 +53,7 @@ def run(
                 await asyncio.sleep(_YEAR_S * 100 if seconds is None else seconds)
 
         session.run(monitor)
-    print(json.dumps(screen.document()) if as_json else screen.summary())
+    screen.finish()
 
 
 @arb.command("burn-in")

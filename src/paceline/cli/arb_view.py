@@ -1,9 +1,10 @@
 """What the `arb` commands show: live in a terminal, as lines elsewhere, or as JSON."""
 
 import asyncio
+import json
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import UTC, datetime
 from typing import Any, Final
 
@@ -52,14 +53,19 @@ class Screen:
             drawing.cancel()
             await asyncio.wait([drawing])
 
-    def summary(self) -> str:
+    def finish(self) -> None:
+        """The last word, once the engine has stopped."""
+        if self._quiet:
+            print(json.dumps(self._document()))
+            return
         desk = self._engine.desk
-        return (
+        self._console.print(_panel(self._engine.status))
+        self._console.print(
             f"{'Simulated opportunities' if self._is_simulated else 'Opportunities'}: "
             f"{desk.seen.total():,} seen, {desk.confirmed.total():,} confirmed by Jupiter."
         )
 
-    def document(self) -> Document:
+    def _document(self) -> Document:
         engine = self._engine
         stats, status = engine.stats, engine.status
         return {
@@ -97,17 +103,15 @@ class Screen:
     async def _draw(self) -> None:
         if self._quiet:
             return
-        console = self._console
-        with Live(console=console, auto_refresh=False) as live:
-            try:
+        live = Live(console=self._console, auto_refresh=False, transient=True)
+        try:
+            with live if self._console.is_terminal else nullcontext():
                 while True:
                     self._print_news()
-                    if console.is_terminal:
-                        live.update(_panel(self._engine.status), refresh=True)
+                    live.update(_panel(self._engine.status), refresh=live.is_started)
                     await asyncio.sleep(_REDRAW_S)
-            finally:
-                self._print_news()
-                live.update(_panel(self._engine.status))
+        finally:
+            self._print_news()
 
     def _print_news(self) -> None:
         while self._unshown:

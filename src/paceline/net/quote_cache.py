@@ -17,6 +17,8 @@ class NoQuote(StrEnum):
     UNAVAILABLE = "unavailable"
     BAD_REPLY = "bad_reply"
     CIRCUIT_OPEN = "circuit_open"
+    #: Not sent, because the last reply was a 429 and the pause after it is not over.
+    PAUSED = "paused"
     #: We chose not to send it, for want of quota or of a free slot. That is no failure.
     NOT_ASKED = "not_asked"
 

@@ -1,0 +1,84 @@
+"""What a trade needs of the two venues. `live.py` and `paper.py` each provide both."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from decimal import Decimal
+from typing import NamedTuple, Protocol
+
+from paceline.arb.gate import Reason
+from paceline.arb.model import Comparison, DexPrice
+from paceline.arb.tokens import Direction, Token
+from paceline.arb.trading.steps import PlaceHedge
+from paceline.arb.trading.trade import Hedge, Swap
+from paceline.errors import PacelineError
+from paceline.market.book import Book
+from paceline.market.instrument import Instrument
+
+Alert = Callable[[str, str], None]
+Send = Callable[[], Awaitable[None]]
+
+
+class Declined(PacelineError):
+    """Nothing was sent. Its text is one of a few words, and labels a metric."""
+
+
+class Market(Protocol):
+    """As `Engine` has them."""
+
+    def may_trade(self, token: Token) -> bool: ...
+
+    def book(self, token: Token) -> Book: ...
+
+    async def price(
+        self, token: Token, direction: Direction, amount_in: int
+    ) -> DexPrice | None: ...
+
+    def compare(self, price: DexPrice) -> Comparison | Reason: ...
+
+
+class SwapRequest(NamedTuple):
+    token: Token
+    direction: Direction
+    amount_in: int
+    slippage_bps: int
+    lane: str
+
+
+class Offer(NamedTuple):
+    """A swap that has been built and checked."""
+
+    price: DexPrice
+    min_out: int
+    #: Gives the record to journal, and the means to send those very bytes, any number of times.
+    sign: Callable[[], tuple[Swap, Send]]
+
+
+class Dex(Protocol):
+    def hold(self) -> AbstractAsyncContextManager[object]:
+        """Keep room to build an unwind."""
+
+    async def offer(self, request: SwapRequest) -> Offer: ...
+
+    async def fate(self, token: Token, swap: Swap) -> Swap:
+        """The swap once it is no longer pending, however long that takes."""
+
+    async def balances(self, tokens: Sequence[Token]) -> dict[str, Decimal] | None:
+        """By symbol. None if funds are no object."""
+
+
+class Cex(Protocol):
+    def instrument(self, token: Token) -> Instrument: ...
+
+    async def taker_fee(self, token: Token) -> Decimal: ...
+
+    def hold(self, token: Token) -> AbstractAsyncContextManager[object]:
+        """Keep room for a hedge, and for a second order to finish or undo it."""
+
+    async def place(self, token: Token, order: PlaceHedge, limit: Decimal) -> Hedge:
+        """An IOC order, sent at most once. It returns when the outcome is certain."""
+
+    async def find(self, token: Token, client_id: str) -> Hedge | None:
+        """An order that an earlier run may have sent. None is proof that none will ever trade."""
+
+    async def balances(self) -> dict[str, Decimal] | None:
+        """What is free, by asset. None if funds are no object."""

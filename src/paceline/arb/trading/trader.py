@@ -1,0 +1,248 @@
+"""Takes the engine's opportunities, and begins a trade only if every later step can be taken."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Final, NamedTuple, NoReturn
+
+from paceline.arb.gate import Reason
+from paceline.arb.model import Comparison, DexPrice
+from paceline.arb.settings import Settings
+from paceline.arb.tokens import Token
+from paceline.arb.trading import risk
+from paceline.arb.trading.bookkeeper import Bookkeeper
+from paceline.arb.trading.executor import Executor
+from paceline.arb.trading.inventory import Inventory
+from paceline.arb.trading.journal import JournalError
+from paceline.arb.trading.legs import Cex, Declined, Dex, Market, Offer, SwapRequest
+from paceline.arb.trading.settings import Caps
+from paceline.arb.trading.trade import Trade
+from paceline.client.tasks import Tasks
+from paceline.errors import PacelineError, Refused
+from paceline.market.instrument import exactly
+from paceline.venues.jupiter.building import UnsafeSwap
+
+log = logging.getLogger("paceline.arb")
+
+#: A swap has landed or expired well before this.
+OVERDUE_MS: Final = 90_000
+_COUNT_EVERY_MS: Final = 30_000
+_LONGEST_FINISH_S: Final = 120
+
+
+class Setup(NamedTuple):
+    settings: Settings
+    caps: Caps
+    tokens: Sequence[Token]
+    kill_switch: Path
+    random: Random
+
+
+class Trader:
+    def __init__(
+        self, setup: Setup, market: Market, dex: Dex, cex: Cex, keeper: Bookkeeper, tasks: Tasks
+    ) -> None:
+        #: By reason.
+        self.declined = Counter[str]()
+        #: Each is told of every trade that ends.
+        self.reporters: list[Callable[[Trade], None]] = []
+        self.position = keeper.position
+        self.inventory = Inventory(dex, cex, keeper, setup.tokens, setup.caps.max_exposure_usd)
+        self._setup, self._settings = setup, setup.settings
+        self._market, self._dex, self._cex = market, dex, cex
+        self._keeper, self._tasks = keeper, tasks
+        self._executor = Executor(dex, cex, market, keeper, setup.settings.trading, tasks)
+        self._taker_fees: dict[str, Decimal] = {}
+        self._conditions: set[str] = set()
+        self._running: dict[asyncio.Task[None], str] = {}
+        self._is_stopping = False
+
+    async def start(self) -> None:
+        """Unfinished trades come first. Until they have ended, funds cannot be counted."""
+        self._keeper.announce_halt()
+        for trade in self.position.open.values():
+            self._spawn(trade.symbol, self._recover(trade))
+        if not self.position.open:
+            await self._take_stock()  # So that a key which does not work stops the start.
+        self._tasks.spawn(self._keep_house())
+
+    async def stop(self) -> None:
+        """Let the open trades end. Any that will not is left in the journal, for the next start."""
+        self._is_stopping = True
+        try:
+            if self._running:
+                await asyncio.wait(self._running, timeout=_LONGEST_FINISH_S)
+        finally:
+            for trade in self.position.open.values():
+                text = f"Trade {trade.id} in {trade.symbol} is unfinished. Start the engine again."
+                self._keeper.alert(f"unfinished/{trade.id}", text)
+            await self._keeper.scribe.flush()
+
+    def obstacle(self) -> str | None:
+        """Why no trade may begin just now. A hedge never asks."""
+        position, now_ms = self.position, self._keeper.now_ms()
+        obstacles = {
+            "stopping": self._is_stopping,
+            "halted": position.halt.reason or position.stranded,
+            "recovering": self.inventory.counted_ms is None,
+            "journal": self._keeper.scribe.is_failing,
+            "daily_loss": self._has_lost_enough(now_ms),
+            "overdue": self._overdue(now_ms),
+            "kill_switch": self._setup.kill_switch.exists(),
+        }
+        return next((name for name, is_there in obstacles.items() if is_there), None)
+
+    def consider(self, opportunity: Comparison, *, may_trade: bool) -> None:
+        symbol = opportunity.dex.token.symbol
+        if symbol in self._running.values():
+            self.declined["busy"] += 1
+        elif obstacle := self.obstacle() if may_trade else "monitoring":
+            self.declined[obstacle] += 1
+        else:
+            self._spawn(symbol, self._attempt(opportunity.dex))
+
+    async def _attempt(self, price: DexPrice) -> None:
+        try:
+            await self._trade(price)
+        except PacelineError as error:
+            if any(trade.symbol == price.token.symbol for trade in self.position.open.values()):
+                raise
+            log.debug("%s was not traded: %s", price.token.symbol, error)
+            if isinstance(error, UnsafeSwap):
+                self._keeper.alert("unsafe", f"A swap from Jupiter was not signed: {error}.")
+            self.declined[_reason(error)] += 1
+
+    async def _trade(self, price: DexPrice) -> None:
+        token, direction, settings = price.token, price.direction, self._settings
+        price = risk.cut_to(price, self._setup.caps.max_trade_usd)
+        plan, edge_bp = self._appraise(price)
+        risk.check_filters(plan, direction, self._cex.instrument(token))
+        dust = self.position.dust[token.symbol]
+        wanted = risk.reservation_for(token, direction, plan, dust, settings.trading)
+        # Half, so that the edge still covers it if the build comes out a little worse.
+        slippage_bps = min(settings.jupiter.slippage_bps, int(edge_bp / 2))
+        request = SwapRequest(token, direction, price.amount_in, slippage_bps, "order")
+
+        with self.inventory.reserve(token, wanted):
+            async with self._dex.hold(), self._cex.hold(token):
+                trade = await self._open(await self._dex.offer(request))
+                self._report(await self._executor.finish(trade))
+
+    async def _open(self, offer: Offer) -> Trade:
+        """The last look: time has passed since the first, and the swap is now the real one."""
+        price, token = offer.price, offer.price.token
+        if obstacle := self._obstacle_for(token):
+            raise Declined(obstacle)
+        plan, _ = self._appraise(price)
+        if plan.usdc > self._setup.caps.max_trade_usd:
+            raise Declined("trade_cap")
+        if not self._pays(price._replace(amount_out=offer.min_out)):
+            raise Declined("edge_gone")
+        swap, send = offer.sign()
+        trade = Trade(
+            id=f"arb{self._setup.random.getrandbits(80):020x}",
+            symbol=token.symbol,
+            mint=token.mint,
+            decimals=token.decimals,
+            direction=price.direction,
+            plan=plan,
+            carried=self.position.dust[token.symbol],
+            opened_ms=self._keeper.now_ms(),
+            swaps=(swap,),
+        )
+        await self._executor.launch(trade, send, partial(self._edge_lasts, offer))
+        return trade
+
+    async def _recover(self, trade: Trade) -> None:
+        self._report(await self._executor.recover(trade))
+        self.inventory.note_change()
+
+    async def _edge_lasts(self, offer: Offer) -> bool:
+        token, direction, amount_in = offer.price[:3]
+        if self._obstacle_for(token):
+            return False
+        now = await self._market.price(token, direction, amount_in)
+        return bool(now and now.amount_out >= offer.min_out and self._pays(now))
+
+    def _obstacle_for(self, token: Token) -> str | None:
+        return self.obstacle() if self._market.may_trade(token) else "monitoring"
+
+    def _pays(self, price: DexPrice) -> bool:
+        found = self._market.compare(price)
+        return not isinstance(found, Reason) and found.profit.net >= 0
+
+    def _appraise(self, price: DexPrice) -> risk.Appraisal:
+        found, fee = self._market.compare(price), self._taker_fees[price.token.symbol]
+        experience, now_ms = self.position.experience, self._keeper.now_ms()
+        return risk.appraise(found, fee, experience, self._settings, now_ms)
+
+    def _spawn(self, symbol: str, work: Coroutine[None, None, None]) -> None:
+        task = self._tasks.spawn(work)
+        self._running[task] = symbol
+        task.add_done_callback(self._on_done)
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        symbol = self._running.pop(task)
+        if task.cancelled() or (error := task.exception()) is None:
+            return
+        self._keeper.halt(f"A trade in {symbol} broke off with {type(error).__name__}.")
+
+    def _report(self, trade: Trade) -> None:
+        for reporter in self.reporters:
+            reporter(trade)
+
+    def _has_lost_enough(self, now_ms: int) -> bool:
+        return -self.position.net_today(now_ms) >= self._setup.caps.max_daily_loss_usd
+
+    def _overdue(self, now_ms: int) -> list[Trade]:
+        return [t for t in self.position.open.values() if now_ms - t.opened_ms > OVERDUE_MS]
+
+    async def _take_stock(self) -> None:
+        for token in self._setup.tokens:
+            if token.symbol not in self._taker_fees:
+                self._taker_fees[token.symbol] = await self._cex.taker_fee(token)
+        await self.inventory.count()
+
+    async def _keep_house(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(1)
+            await self._keeper.scribe.flush()
+            now_ms, counted_ms = self._keeper.now_ms(), self.inventory.counted_ms
+            self._raise_alerts(now_ms)
+            if counted_ms is None or now_ms - counted_ms >= _COUNT_EVERY_MS:
+                try:
+                    await self._take_stock()
+                except PacelineError as error:
+                    self._keeper.alert("balances", f"Balances cannot be read: {error}")
+
+    def _raise_alerts(self, now_ms: int) -> None:
+        """Each condition once, as it begins."""
+        conditions = self.inventory.imbalances(exactly(self._settings.trading.rebalance_share))
+        for trade in self._overdue(now_ms):
+            conditions[trade.id] = (
+                f"Trade {trade.id} in {trade.symbol} is overdue, and may be unhedged. "
+                "No new trade begins until it has ended."
+            )
+        if self._has_lost_enough(now_ms):
+            conditions["loss"] = "The day's loss has reached its cap. Trading resumes at 00:00 UTC."
+        for key in conditions.keys() - self._conditions:
+            self._keeper.alert(key, conditions[key])
+        self._conditions = set(conditions)
+
+
+def _reason(error: PacelineError) -> str:
+    match error:
+        case Declined():
+            return str(error)
+        case UnsafeSwap():
+            return "unsafe_swap"
+        case JournalError():
+            return "journal"
+        case Refused():
+            return "no_room"
+    return "venue_error"
