@@ -5,7 +5,8 @@ BIN := .venv/bin
 
 demo: .venv/.all
 	$(BIN)/paceline demo
-	$(BIN)/paceline arb run --sim --seconds 15
+	$(BIN)/paceline arb run --sim --seconds 20
+	$(BIN)/paceline arb report
 
 test: .venv/.dev redis prometheus lint
 	$(BIN)/pytest -q -n 4

@@ -5,6 +5,7 @@ from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 
+from paceline.arb.trading.settings import TradingSettings
 from paceline.config import Table, convert, load_config
 from paceline.market.fx import FxLimits
 from paceline.net.concurrency import ConcurrencyLimits
@@ -131,6 +132,7 @@ class Settings(Table, frozen=True):
     slo: Slo = Slo()
     stale: StaleControl = StaleControl()
     pools: Pools = Pools()
+    trading: TradingSettings = TradingSettings()
 
     def __post_init__(self) -> None:
         if list(self.sizes_usd) != sorted(set(self.sizes_usd)):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from paceline.cli.arb_report import JournalFile, halt, report, resume
 from paceline.cli.extras import require
 from paceline.errors import ConfigError
 
@@ -34,22 +35,32 @@ def run(
     metrics_port: MetricsPort = None,
     token: Tokens = None,
     poll: Poll = False,
+    journal: JournalFile = None,
+    live: Annotated[bool, typer.Option("--live", help="Trade real money, not on paper.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Report each opportunity. With no config it watches SOL, and on a simulator four tokens."""
+    """Trade each opportunity: on paper, except with --live or against a simulator."""
     if seconds is not None and not 0 <= seconds <= _YEAR_S:
         raise ConfigError(f"--seconds is from 0 to {_YEAR_S:,}, not {seconds:g}.")
+    if live and (sim or sim_url is not None):
+        raise ConfigError("--live is for the real venues. A simulator is traded on without it.")
     require("arb", *_NEEDS)
     import asyncio
 
+    from paceline.arb.report import wording
     from paceline.cli.arb_session import Session
     from paceline.cli.arb_view import Screen
 
     with Session(sim, sim_url, token, poll, metrics_port) as session:
         screen = Screen(session.engine, quiet=as_json)
+        trading = session.trading(journal, live=live)
+        screen.say(f"Recording {trading.journal.owner} in {trading.journal.path}.")
+        trading.reporters.append(
+            lambda trade: screen.say(wording.line(trade, trading.journal.owner.mode))
+        )
 
         async def monitor() -> None:
-            async with session.engine, screen.showing(session.metrics_url):
+            async with session.engine, screen.showing(session.metrics_url), trading:
                 await asyncio.sleep(_YEAR_S * 100 if seconds is None else seconds)
 
         session.run(monitor)
@@ -90,3 +101,7 @@ def burn_in(
         raise ConfigError("The burn-in was stopped early, so there is no verdict.")
     print(json.dumps(verdict_document(verdict)) if as_json else verdict_text(verdict))
     raise typer.Exit(0 if verdict.go else 1)
+
+
+for command in (report, halt, resume):
+    arb.command()(command)

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Final, Self, TypeVar
 
-import platformdirs
 import uvloop
 from msgspec.structs import replace
 from prometheus_client import REGISTRY
@@ -16,9 +15,14 @@ from paceline.arb.engine import Engine
 from paceline.arb.metrics import ArbCollector
 from paceline.arb.settings import load_settings
 from paceline.arb.tokens import BUILT_IN, SOL, resolve
+from paceline.arb.trading.journal import Journal
+from paceline.arb.trading.metrics import TradingCollector
+from paceline.arb.trading.service import Mandate, Trading
+from paceline.arb.trading.trade import Mode
 from paceline.arb.venues import Network
 from paceline.cli import extras
-from paceline.config import find_config, state_location
+from paceline.cli.arb_report import state_folder, usual_journal
+from paceline.config import find_config
 from paceline.demo.processes import SimulatorProcess
 from paceline.errors import ConfigError
 from paceline.governor import Governor
@@ -59,7 +63,9 @@ class Session:
                 extras.require("arb --sim", *extras.SIMULATOR, "websockets")
                 root = closers.enter_context(SimulatorProcess(*_SIMULATOR_FLAGS)).url
             network = Network.real(governor) if root is None else Network.simulated(governor, root)
-            self.engine = Engine(self._settings, self._tokens, network, _watch_file())
+            self.engine = Engine(
+                self._settings, self._tokens, network, state_folder() / "arb-watch.json"
+            )
             if self._metrics_port is not None:
                 collector = ArbCollector(self.engine)
                 REGISTRY.register(collector)
@@ -72,6 +78,21 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._closers.close()
+
+    def trading(self, journal: Path | None, *, live: bool) -> Trading:
+        """Gives the engine a trader. Caps, keys and the journal are checked before any call."""
+        engine, settings = self.engine, self._settings
+        mode = Mode.SIMULATED if engine.venues.network.root else Mode.LIVE if live else Mode.PAPER
+        mandate = Mandate.of(mode, settings)
+        # A simulator of our own ends with us, and takes its orders and its chain along.
+        afresh = self._sim and journal is None
+        path = journal or usual_journal("scratch" if afresh else mode)
+        opened = self._closers.enter_context(Journal(path, mandate.owner, afresh=afresh))
+        trading = Trading(settings, mandate, opened, engine, engine.venues, self._tokens)
+        engine.desk.trader = trading.trader
+        REGISTRY.register(collector := TradingCollector(trading.trader))
+        self._closers.callback(REGISTRY.unregister, collector)
+        return trading
 
     def run(self, work: Callable[[], Coroutine[None, None, T]]) -> T | None:
         """None if Ctrl-C or SIGTERM ended it."""
@@ -92,9 +113,3 @@ class Session:
         except NoAnswer:
             return ""
         return reply.body.decode() if reply.status == 200 else ""
-
-
-def _watch_file() -> Path:
-    state = state_location()
-    folder = platformdirs.user_state_path("paceline") if "://" in state else Path(state)
-    return folder.expanduser() / "arb-watch.json"

@@ -53,6 +53,9 @@ class Screen:
             drawing.cancel()
             await asyncio.wait([drawing])
 
+    def say(self, line: str) -> None:
+        self._console.print(line, style="bold", soft_wrap=True)
+
     def finish(self) -> None:
         """The last word, once the engine has stopped."""
         if self._quiet:

@@ -82,5 +82,7 @@ def result_of(trade: Trade) -> Result:
         quoted = plan.tokens * price / plan.fx - plan.usdc
         quoted = quoted if trade.direction is Direction.BUY_DEX else -quoted
     lamport = whole(SOL, 1) * plan.sol_price / plan.fx
-    costs = Costs(fee * lamport, cex_fee / plan.fx, quoted - executed, tip * lamport, plan.infra_usd)
+    costs = Costs(
+        fee * lamport, cex_fee / plan.fx, quoted - executed, tip * lamport, plan.infra_usd
+    )
     return Result(plan.usdc, quoted, costs, quoted - sum(costs))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from paceline.arb.trading.journal import Entry, Halt
-from paceline.arb.trading.legs import Alert, Declined
+from paceline.arb.trading.legs import Alert, Declined, Why
 from paceline.arb.trading.position import Position
 from paceline.arb.trading.scribe import Scribe
 from paceline.arb.trading.trade import State, Trade
@@ -30,7 +30,7 @@ class Bookkeeper:
         *earlier, latest = (swap.signature for swap in trade.swaps)
         # The same terms under the same blockhash are the same transaction, and it lands only once.
         if latest in earlier or latest in self.position.signatures:
-            raise Declined("repeat")
+            raise Declined(Why.REPEAT)
         await self.scribe.commit(trade)
         self.position.apply(trade)
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from paceline.arb.trading import steps
 from paceline.arb.trading.bookkeeper import Bookkeeper
-from paceline.arb.trading.legs import Cex, Declined, Dex, Market, Send, SwapRequest
+from paceline.arb.trading.legs import Cex, Declined, Dex, Market, Send, SwapRequest, Why
 from paceline.arb.trading.settings import TradingSettings
 from paceline.arb.trading.steps import AwaitSwap, Close, PlaceHedge, Step, Unwind
 from paceline.arb.trading.trade import Fate, Hedge, Trade
@@ -132,7 +132,7 @@ class Executor:
         request = SwapRequest(trade.token, step.direction, step.amount_in, slippage_bps, "exit")
         offer = await self._dex.offer(request)
         if offer.min_out < step.min_out:
-            raise Declined("beyond the loss cap")
+            raise Declined(Why.LOSS_CAP)
         swap, send = offer.sign()
         await self.launch(trade := trade.with_unwind(swap), send, _always)
         return trade

@@ -9,7 +9,7 @@ from paceline.arb.tokens import Token
 from paceline.arb.trading import risk
 from paceline.arb.trading.accounting import USDT, Pocket
 from paceline.arb.trading.bookkeeper import Bookkeeper
-from paceline.arb.trading.legs import Cex, Declined, Dex
+from paceline.arb.trading.legs import Cex, Declined, Dex, Why
 from paceline.arb.trading.risk import Reservation
 from paceline.market.instrument import ZERO
 
@@ -36,12 +36,12 @@ class Inventory:
     def reserve(self, token: Token, wanted: Reservation) -> Iterator[None]:
         others = self.reserved.values()
         if wanted.size_usd + sum(each.size_usd for each in others) > self._max_usd:
-            raise Declined("exposure_cap")
+            raise Declined(Why.EXPOSURE_CAP)
         balances = self._keeper.position.balances
         if self._is_limited and (pocket := risk.shortfall(wanted, others, balances)):
             text = f"Rebalance: the {pocket.place} has too little {pocket.asset} for a trade."
             self._keeper.alert(f"short/{pocket.place}/{pocket.asset}", text)
-            raise Declined("inventory")
+            raise Declined(Why.INVENTORY)
         self.reserved[token.symbol] = wanted
         try:
             yield
@@ -71,7 +71,9 @@ class Inventory:
 
     def imbalances(self, least_share: Decimal) -> dict[str, str]:
         balances = self._keeper.position.balances
-        return dict(risk.imbalances(self._tokens, balances, least_share) if self._is_limited else ())
+        return dict(
+            risk.imbalances(self._tokens, balances, least_share) if self._is_limited else ()
+        )
 
     def _is_quiet(self) -> bool:
         is_idle = not (self.reserved or self._keeper.position.open)

@@ -78,7 +78,9 @@ class Experience:
     def __init__(self) -> None:
         self.samples: deque[Sample] = deque(maxlen=MEMORY_TRADES)
 
-    def expected_value(self, size: Decimal, net: Decimal, miss_fee: Decimal, now_ms: int) -> Decimal:
+    def expected_value(
+        self, size: Decimal, net: Decimal, miss_fee: Decimal, now_ms: int
+    ) -> Decimal:
         """In dollars, of a trade that earns *net* as quoted and costs *miss_fee* if it fails."""
         recent = [sample for sample in self.samples if now_ms - sample.closed_ms < MEMORY_MS]
         bucket = bucket_of(size)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from decimal import Decimal
+from enum import StrEnum, auto
 from typing import NamedTuple, Protocol
 
 from paceline.arb.gate import Reason
@@ -18,8 +19,39 @@ Alert = Callable[[str, str], None]
 Send = Callable[[], Awaitable[None]]
 
 
+class Why(StrEnum):
+    """Why a swap was not sent. docs/trading.md explains each."""
+
+    MONITORING = auto()
+    STOPPING = auto()
+    HALTED = auto()
+    RECOVERING = auto()
+    JOURNAL = auto()
+    DAILY_LOSS = auto()
+    OVERDUE = auto()
+    KILL_SWITCH = auto()
+    BUSY = auto()
+    NO_PRICE = auto()
+    ABSURD_SPREAD = auto()
+    EDGE_GONE = auto()
+    EXPECTED_VALUE = auto()
+    FILTERS = auto()
+    TRADE_CAP = auto()
+    EXPOSURE_CAP = auto()
+    LOSS_CAP = auto()
+    INVENTORY = auto()
+    NO_ROOM = auto()
+    NO_BUILD = auto()
+    DRY_RUN_FAILED = auto()
+    UNSAFE_SWAP = auto()
+    REPEAT = auto()
+    VENUE_ERROR = auto()
+
+
 class Declined(PacelineError):
-    """Nothing was sent. Its text is one of a few words, and labels a metric."""
+    def __init__(self, why: Why) -> None:
+        super().__init__(why)
+        self.why = why
 
 
 class Market(Protocol):
@@ -54,7 +86,7 @@ class Offer(NamedTuple):
 
 
 class Dex(Protocol):
-    def hold(self) -> AbstractAsyncContextManager[object]:
+    def hold(self, token: Token) -> AbstractAsyncContextManager[object]:
         """Keep room to build an unwind."""
 
     async def offer(self, request: SwapRequest) -> Offer: ...
@@ -67,6 +99,8 @@ class Dex(Protocol):
 
 
 class Cex(Protocol):
+    def lists(self, token: Token) -> bool: ...
+
     def instrument(self, token: Token) -> Instrument: ...
 
     async def taker_fee(self, token: Token) -> Decimal: ...

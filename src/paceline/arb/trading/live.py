@@ -13,19 +13,22 @@ from paceline.arb.model import DexPrice
 from paceline.arb.settings import Costs
 from paceline.arb.stats import JUPITER
 from paceline.arb.tokens import SOL, USDC, Token
-from paceline.arb.trading.legs import Declined, Offer, Send, SwapRequest
+from paceline.arb.trading.legs import Declined, Offer, Send, SwapRequest, Why
 from paceline.arb.trading.steps import PlaceHedge
 from paceline.arb.trading.trade import Fate, Hedge, Swap, whole
+from paceline.arb.venues import Venues
 from paceline.client.api import Client
+from paceline.client.tasks import Tasks
 from paceline.clock import SECOND
 from paceline.errors import Refused
+from paceline.governor import Hold
 from paceline.governor.context import lane
 from paceline.market.instrument import Instrument, InvalidOrder
 from paceline.net.quote_cache import NoQuote
 from paceline.orders.errors import OutcomeUnknown, Rejected
 from paceline.orders.states import NEVER_PLACED
-from paceline.venues.jupiter import Jupiter
 from paceline.venues.jupiter.building import Built, Terms, UnsafeSwap, check_dry_run, read_build
+from paceline.venues.jupiter.wire import PATHS
 from paceline.venues.solana.chain import Chain
 from paceline.venues.solana.transactions import Budget
 from paceline.venues.solana.wallet import Wallet
@@ -39,27 +42,34 @@ _LEASE_S: Final = 60
 _ORDER_LIFE_S: Final = 3
 _WAIT_FOR_ROOM_S: Final = 3
 _MINTS_PER_CALL: Final = 40
+#: The governor takes anything shorter for the name of an account.
+_SHORTEST_KEY: Final = 32
 
 
 class LiveDex:
     """*costs* are what each profit is reckoned with, so they also cap the fee and the tip."""
 
-    def __init__(
-        self,
-        jupiter: Jupiter,
-        chain: Chain,
-        wallet: Wallet,
-        costs: Costs,
-        now_ns: Callable[[], int],
-    ) -> None:
-        self._jupiter = jupiter
-        self._chain = chain
+    def __init__(self, venues: Venues, wallet: Wallet, costs: Costs, tasks: Tasks) -> None:
+        self._jupiter = venues.jupiter
+        self._network = venues.network
+        self._chain = Chain(venues.solana, wallet.address, tasks)
         self._wallet = wallet
         self._costs = costs
-        self._now_ns = now_ns
+        self._now_ns = venues.network.governor.clock.uptime_ns
+        self._holds: dict[str, Hold] = {}
 
-    def hold(self) -> AbstractAsyncContextManager[object]:
-        return self._jupiter.hold(_LEASE_S)
+    def hold(self, token: Token) -> AbstractAsyncContextManager[object]:
+        governor, root, key = self._network[:3]
+        hold = self._holds[token.symbol] = governor.hold(
+            "jupiter",
+            "GET",
+            PATHS["build"],
+            lease=_LEASE_S,
+            account=key if len(key) >= _SHORTEST_KEY else None,
+            timeout=0,
+            base_url=root,
+        )
+        return hold
 
     async def offer(self, request: SwapRequest) -> Offer:
         token, direction, amount_in, slippage_bps, lane = request
@@ -67,19 +77,21 @@ class LiveDex:
         options = {"slippageBps": slippage_bps, "blockhashSlotsToExpiry": SLOTS_TO_EXPIRY}
         if tip := self._costs.tip_lamports:
             options["tipAmount"] = tip
+        if lane == "exit" and (hold := self._holds.get(token.symbol)):
+            hold.release()  # Only the innermost hold is drawn on, and that is the CEX's.
         quote = await self._jupiter.build(swap, owner, options, lane=lane)
         if isinstance(quote, NoQuote):
-            raise Declined("no_build")
+            raise Declined(Why.NO_BUILD)
         built = read_build(quote, Terms(owner, swap, slippage_bps, tip))
 
         asked_ns = self._now_ns()
         if not (run := await self._chain.dry_run(built.draft, swap[:2], lane)):
-            raise Declined("dry_run_failed")
+            raise Declined(Why.DRY_RUN_FAILED)
         try:
             amount_out = check_dry_run(run, built, swap)
         except UnsafeSwap:
             if run.before.slot != run.after.slot:  # Another of our swaps may have landed between.
-                raise Declined("dry_run_failed") from None
+                raise Declined(Why.DRY_RUN_FAILED) from None
             raise
         budget = Budget.fitted(run.units, built.unit_price, self._costs.network_fee_lamports)
         price = DexPrice(token, direction, amount_in, amount_out, JUPITER, asked_ns)
@@ -97,7 +109,8 @@ class LiveDex:
         return replace(swap, fate=Fate.FILLED, tokens=tokens, usdc=receipt.tokens[USDC.mint])
 
     async def balances(self, tokens: Sequence[Token]) -> dict[str, Decimal]:
-        found, tokens = {}, [USDC, *tokens]
+        found: dict[str, Decimal] = {}
+        tokens = [USDC, *tokens]
         for start in range(0, len(tokens), _MINTS_PER_CALL):
             group = tokens[start : start + _MINTS_PER_CALL]
             funds = await self._chain.funds([token.mint for token in group])
@@ -120,6 +133,9 @@ class LiveCex:
         self._client = client
         self._now_ns = now_ns
         self._alone_since_ns = now_ns()
+
+    def lists(self, token: Token) -> bool:
+        return token.pair in self._client.instruments
 
     def instrument(self, token: Token) -> Instrument:
         return self._client.instrument(token.pair)

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 from paceline.arb.settings import Settings
 from paceline.arb.tokens import SOL, Direction, Token
 from paceline.arb.trading.accounting import USDT
-from paceline.arb.trading.legs import Declined, Market, Offer, Send, SwapRequest
+from paceline.arb.trading.legs import Declined, Market, Offer, Send, SwapRequest, Why
 from paceline.arb.trading.steps import PlaceHedge
 from paceline.arb.trading.trade import BP, Fate, Hedge, Swap
+from paceline.client.api import Client
 from paceline.market.book import NoPrice
-from paceline.market.instrument import ZERO, Instrument, Instruments, exactly
+from paceline.market.instrument import ZERO, Instrument, exactly
 from paceline.venues.jupiter.building import least_output
 
 _LEVELS: Final = 200
@@ -31,12 +32,12 @@ class PaperDex:
         self._random = random
         self._sent: dict[str, SwapRequest] = {}
 
-    def hold(self) -> AbstractAsyncContextManager[object]:
+    def hold(self, token: Token) -> AbstractAsyncContextManager[object]:
         return nullcontext()
 
     async def offer(self, request: SwapRequest) -> Offer:
         if not (price := await self._market.price(*request[:3])):
-            raise Declined("no_build")
+            raise Declined(Why.NO_BUILD)
         min_out = least_output(price.amount_out, request.slippage_bps)
         return Offer(price, min_out, partial(self._sign, request, min_out))
 
@@ -67,14 +68,17 @@ class PaperDex:
 
 
 class PaperCex:
-    def __init__(self, market: Market, instruments: Instruments, settings: Settings) -> None:
+    def __init__(self, market: Market, client: Client, settings: Settings) -> None:
         self._market = market
-        self._instruments = instruments
+        self._client = client
         self._fee = exactly(settings.costs.taker_fee_bp) * BP
         self._delay_s = settings.trading.paper_order_ms / 1000
 
+    def lists(self, token: Token) -> bool:
+        return token.pair in self._client.instruments
+
     def instrument(self, token: Token) -> Instrument:
-        return self._instruments.find(token.pair)
+        return self._client.instrument(token.pair)
 
     async def taker_fee(self, token: Token) -> Decimal:
         return self._fee
@@ -88,7 +92,7 @@ class PaperCex:
             return Hedge(order.client_id)
         is_buy, filled, value = order.side == "buy", ZERO, ZERO
         for level in depth.asks if is_buy else depth.bids:
-            price, size = map(exactly, level)
+            price, size = exactly(level.price), exactly(level.size)
             if filled == order.amount or (price > limit if is_buy else price < limit):
                 break
             taken = min(size, order.amount - filled)

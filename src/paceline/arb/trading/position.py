@@ -36,6 +36,10 @@ class Position:
         for trade in contents.trades:
             self.apply(trade)
 
+    @property
+    def is_halted(self) -> bool:
+        return bool(self.halt.reason or self.stranded)
+
     def net_today(self, now_ms: int) -> Decimal:
         """By UTC."""
         return self._net_by_day.get(now_ms // _DAY_MS, ZERO)

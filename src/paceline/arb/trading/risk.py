@@ -12,7 +12,7 @@ from paceline.arb.tokens import SOL, USDC, Direction, Token
 from paceline.arb.trading import steps
 from paceline.arb.trading.accounting import USDT, Pocket
 from paceline.arb.trading.kpis import Experience
-from paceline.arb.trading.legs import Declined
+from paceline.arb.trading.legs import Declined, Why
 from paceline.arb.trading.settings import TradingSettings
 from paceline.arb.trading.trade import BP, Plan, whole
 from paceline.market.instrument import ZERO, Instrument, InvalidOrder, exactly, plain
@@ -40,7 +40,7 @@ def cut_to(price: DexPrice, max_usd: Decimal) -> DexPrice:
         return price
     amount_in, amount_out = int(price.amount_in * share), int(price.amount_out * share)
     if not (amount_in and amount_out):
-        raise Declined("filters")
+        raise Declined(Why.FILTERS)
     return price._replace(amount_in=amount_in, amount_out=amount_out)
 
 
@@ -53,7 +53,7 @@ def appraise(
 ) -> Appraisal:
     """Raises `Declined` unless the expected value is positive. *taker_fee* is the account's own."""
     if isinstance(found, Reason):
-        raise Declined("absurd_spread" if found is Reason.ABSURD_SPREAD else "no_price")
+        raise Declined(Why.ABSURD_SPREAD if found is Reason.ABSURD_SPREAD else Why.NO_PRICE)
     dex = found.dex
     is_buy = dex.direction is Direction.BUY_DEX
     usdc, tokens = (dex.amount_in, dex.amount_out) if is_buy else (dex.amount_out, dex.amount_in)
@@ -61,10 +61,10 @@ def appraise(
     unforeseen_fee = max(ZERO, taker_fee - exactly(settings.costs.taker_fee_bp) * BP) * size
     net = exactly(found.profit.net) - unforeseen_fee
     if net < exactly(settings.min_profit_usd):
-        raise Declined("edge_gone")
+        raise Declined(Why.EDGE_GONE)
     miss_fee = exactly(found.profit.network_fee)
     if (expected := experience.expected_value(size, net, miss_fee, now_ms) - infra) <= 0:
-        raise Declined("expected_value")
+        raise Declined(Why.EXPECTED_VALUE)
     plan = Plan(
         tokens=whole(dex.token, tokens),
         usdc=size,
@@ -84,7 +84,7 @@ def check_filters(plan: Plan, direction: Direction, pair: Instrument) -> None:
     try:
         pair.check(side, amount, pair.round_price(plan.hedge_price, side))
     except InvalidOrder:
-        raise Declined("filters") from None
+        raise Declined(Why.FILTERS) from None
 
 
 def reservation_for(

@@ -34,16 +34,14 @@ class TradingSettings(Table, frozen=True):
     #: Never traded, so that fees and rent can always be paid.
     sol_reserve: Annotated[float, Meta(ge=0.005, le=1000)] = 0.05
     #: Alert when either venue has less than this share of a token, or of the dollars.
-    rebalance_share: Annotated[float, Meta(ge=0, lt=0.5)] = 0.2
+    rebalance_share: Annotated[float, Meta(ge=0, lt=0.5)] = 0.1
     #: Servers and subscriptions, as charged to each trade.
     infra_usd_per_trade: Annotated[float, Meta(ge=0, le=1000)] = 0
     paper_swap_ms: Annotated[float, Meta(ge=0, le=60_000)] = 1200
     paper_order_ms: Annotated[float, Meta(ge=0, le=60_000)] = 100
 
     def caps(self, *, is_live: bool) -> Caps:
-        given = {
-            name: exactly(value) for name in Caps._fields if (value := getattr(self, name))
-        }
+        given = {name: exactly(value) for name in Caps._fields if (value := getattr(self, name))}
         if is_live and (missing := [name for name in Caps._fields if name not in given]):
             raise ConfigError(f"--live needs {', '.join(missing)} under [arb.trading].")
         return _PRACTICE_CAPS._replace(**given)

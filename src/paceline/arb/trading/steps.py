@@ -63,7 +63,7 @@ def next_step(trade: Trade, pair: Instrument, settings: TradingSettings, misses:
     token, fx = trade.token, trade.plan.fx
     if exposure > 0:
         return Unwind(Direction.SELL_DEX, units(token, exposure), units(USDC, exposure * low / fx))
-    # A swap fixes its input, so this buys back about the shortfall, and the next step sees the rest.
+    # A swap fixes its input, so this buys back about the shortfall. The next step sees the rest.
     usdc = -exposure * trade.swap_price / fx
     return Unwind(Direction.BUY_DEX, units(USDC, usdc), units(token, usdc * fx / high))
 

@@ -63,7 +63,7 @@ class Hedge(Struct, frozen=True, omit_defaults=True):
     #: In USDT, before fees.
     value: Decimal = ZERO
     #: By asset.
-    fees: dict[str, Decimal] = {}  # noqa: RUF012 - msgspec copies it
+    fees: dict[str, Decimal] = {}
 
 
 class Plan(Struct, frozen=True):

@@ -19,7 +19,7 @@ from paceline.arb.trading.bookkeeper import Bookkeeper
 from paceline.arb.trading.executor import Executor
 from paceline.arb.trading.inventory import Inventory
 from paceline.arb.trading.journal import JournalError
-from paceline.arb.trading.legs import Cex, Declined, Dex, Market, Offer, SwapRequest
+from paceline.arb.trading.legs import Cex, Declined, Dex, Market, Offer, SwapRequest, Why
 from paceline.arb.trading.settings import Caps
 from paceline.arb.trading.trade import Trade
 from paceline.client.tasks import Tasks
@@ -41,16 +41,15 @@ class Setup(NamedTuple):
     tokens: Sequence[Token]
     kill_switch: Path
     random: Random
+    #: Told of every trade that ends.
+    report: Callable[[Trade], None]
 
 
 class Trader:
     def __init__(
         self, setup: Setup, market: Market, dex: Dex, cex: Cex, keeper: Bookkeeper, tasks: Tasks
     ) -> None:
-        #: By reason.
-        self.declined = Counter[str]()
-        #: Each is told of every trade that ends.
-        self.reporters: list[Callable[[Trade], None]] = []
+        self.declined = Counter[Why]()
         self.position = keeper.position
         self.inventory = Inventory(dex, cex, keeper, setup.tokens, setup.caps.max_exposure_usd)
         self._setup, self._settings = setup, setup.settings
@@ -83,25 +82,25 @@ class Trader:
                 self._keeper.alert(f"unfinished/{trade.id}", text)
             await self._keeper.scribe.flush()
 
-    def obstacle(self) -> str | None:
+    def obstacle(self) -> Why | None:
         """Why no trade may begin just now. A hedge never asks."""
         position, now_ms = self.position, self._keeper.now_ms()
         obstacles = {
-            "stopping": self._is_stopping,
-            "halted": position.halt.reason or position.stranded,
-            "recovering": self.inventory.counted_ms is None,
-            "journal": self._keeper.scribe.is_failing,
-            "daily_loss": self._has_lost_enough(now_ms),
-            "overdue": self._overdue(now_ms),
-            "kill_switch": self._setup.kill_switch.exists(),
+            Why.STOPPING: self._is_stopping,
+            Why.HALTED: position.is_halted,
+            Why.RECOVERING: self.inventory.counted_ms is None,
+            Why.JOURNAL: self._keeper.scribe.is_failing,
+            Why.DAILY_LOSS: self._has_lost_enough(now_ms),
+            Why.OVERDUE: self._overdue(now_ms),
+            Why.KILL_SWITCH: self._setup.kill_switch.exists(),
         }
-        return next((name for name, is_there in obstacles.items() if is_there), None)
+        return next((why for why, is_there in obstacles.items() if is_there), None)
 
     def consider(self, opportunity: Comparison, *, may_trade: bool) -> None:
         symbol = opportunity.dex.token.symbol
         if symbol in self._running.values():
-            self.declined["busy"] += 1
-        elif obstacle := self.obstacle() if may_trade else "monitoring":
+            self.declined[Why.BUSY] += 1
+        elif obstacle := self.obstacle() if may_trade else Why.MONITORING:
             self.declined[obstacle] += 1
         else:
             self._spawn(symbol, self._attempt(opportunity.dex))
@@ -129,9 +128,9 @@ class Trader:
         request = SwapRequest(token, direction, price.amount_in, slippage_bps, "order")
 
         with self.inventory.reserve(token, wanted):
-            async with self._dex.hold(), self._cex.hold(token):
+            async with self._dex.hold(token), self._cex.hold(token):
                 trade = await self._open(await self._dex.offer(request))
-                self._report(await self._executor.finish(trade))
+                self._setup.report(await self._executor.finish(trade))
 
     async def _open(self, offer: Offer) -> Trade:
         """The last look: time has passed since the first, and the swap is now the real one."""
@@ -140,9 +139,9 @@ class Trader:
             raise Declined(obstacle)
         plan, _ = self._appraise(price)
         if plan.usdc > self._setup.caps.max_trade_usd:
-            raise Declined("trade_cap")
+            raise Declined(Why.TRADE_CAP)
         if not self._pays(price._replace(amount_out=offer.min_out)):
-            raise Declined("edge_gone")
+            raise Declined(Why.EDGE_GONE)
         swap, send = offer.sign()
         trade = Trade(
             id=f"arb{self._setup.random.getrandbits(80):020x}",
@@ -159,7 +158,7 @@ class Trader:
         return trade
 
     async def _recover(self, trade: Trade) -> None:
-        self._report(await self._executor.recover(trade))
+        self._setup.report(await self._executor.recover(trade))
         self.inventory.note_change()
 
     async def _edge_lasts(self, offer: Offer) -> bool:
@@ -169,8 +168,8 @@ class Trader:
         now = await self._market.price(token, direction, amount_in)
         return bool(now and now.amount_out >= offer.min_out and self._pays(now))
 
-    def _obstacle_for(self, token: Token) -> str | None:
-        return self.obstacle() if self._market.may_trade(token) else "monitoring"
+    def _obstacle_for(self, token: Token) -> Why | None:
+        return self.obstacle() if self._market.may_trade(token) else Why.MONITORING
 
     def _pays(self, price: DexPrice) -> bool:
         found = self._market.compare(price)
@@ -192,10 +191,6 @@ class Trader:
             return
         self._keeper.halt(f"A trade in {symbol} broke off with {type(error).__name__}.")
 
-    def _report(self, trade: Trade) -> None:
-        for reporter in self.reporters:
-            reporter(trade)
-
     def _has_lost_enough(self, now_ms: int) -> bool:
         return -self.position.net_today(now_ms) >= self._setup.caps.max_daily_loss_usd
 
@@ -204,7 +199,7 @@ class Trader:
 
     async def _take_stock(self) -> None:
         for token in self._setup.tokens:
-            if token.symbol not in self._taker_fees:
+            if token.symbol not in self._taker_fees and self._cex.lists(token):
                 self._taker_fees[token.symbol] = await self._cex.taker_fee(token)
         await self.inventory.count()
 
@@ -235,14 +230,14 @@ class Trader:
         self._conditions = set(conditions)
 
 
-def _reason(error: PacelineError) -> str:
+def _reason(error: PacelineError) -> Why:
     match error:
         case Declined():
-            return str(error)
+            return error.why
         case UnsafeSwap():
-            return "unsafe_swap"
+            return Why.UNSAFE_SWAP
         case JournalError():
-            return "journal"
+            return Why.JOURNAL
         case Refused():
-            return "no_room"
-    return "venue_error"
+            return Why.NO_ROOM
+    return Why.VENUE_ERROR

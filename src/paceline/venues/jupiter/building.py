@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from solders.address_lookup_table_account import AddressLookupTableAccount
 from solders.hash import Hash
 from solders.instruction import AccountMeta, Instruction
+from solders.message import CompileError
 from solders.pubkey import Pubkey
 
 from paceline.errors import PacelineError
@@ -106,7 +107,7 @@ def read_build(quote: Quote, terms: Terms) -> Built:
         min_out = _check_route(reply.swap_instruction, quote.amount_out, terms)
         tip = _check_helpers([*reply.setup_instructions, *after], terms)
         draft = _draft(reply, [*reply.setup_instructions, reply.swap_instruction, *after], terms)
-    except (ValueError, struct.error, msgspec.DecodeError):
+    except (ValueError, struct.error, CompileError, msgspec.DecodeError):
         raise UnsafeSwap("its instructions cannot be read") from None
     prices = (
         int.from_bytes(each.data[1:9], "little")
@@ -182,11 +183,7 @@ def _draft(reply: _Reply, ordered: list[_Instruction], terms: Terms) -> Draft:
         Hash(bytes(recent.blockhash)),
         recent.last_valid_block_height,
     )
-    try:
-        size = len(bytes(draft.unsigned()))
-    except Exception:  # solders' CompileError cannot be imported
-        raise UnsafeSwap("it does not compile") from None
-    if size > MAX_BYTES:
+    if (size := len(bytes(draft.unsigned()))) > MAX_BYTES:
         raise UnsafeSwap(f"it takes {size} bytes, and a transaction has {MAX_BYTES}")
     return draft
 

@@ -1,0 +1,108 @@
+"""The report in words and rows, for the terminal and the page alike."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Final, NamedTuple
+
+from paceline.arb.report.summary import Row, Summary
+from paceline.arb.trading.accounting import result_of
+from paceline.arb.trading.kpis import quantile
+from paceline.arb.trading.trade import Fate, Mode, Trade
+from paceline.market.instrument import plain
+
+COST_NAMES: Final = {
+    "dex_fee": "Network fees",
+    "cex_fee": "CEX fees",
+    "slip": "Slippage",
+    "tip": "Tips",
+    "infra": "Infrastructure",
+}
+
+
+class Sheet(NamedTuple):
+    title: str
+    heads: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    #: The first this many columns are words. The rest are figures.
+    words: int = 1
+
+
+def headline(summary: Summary) -> str:
+    owner, count = summary.owner, len(summary.rows)
+    trades = f"{count:,} {'trade' if count == 1 else 'trades'}"
+    return f"{owner.mode.capitalize()} trading on {owner.cex}: {trades}, net {money(summary.net)}"
+
+
+def warnings(summary: Summary) -> Iterator[str]:
+    if summary.halt:
+        yield f"Halted: {summary.halt}"
+    for trade in summary.unresolved:
+        exposure = f"{plain(trade.exposure)} {trade.symbol} is exposed"
+        known = "its swap may land" if trade.swaps[-1].fate is Fate.PENDING else exposure
+        yield f"Trade {trade.id} is {trade.state}: as last recorded, {known}."
+
+
+def sheets(summary: Summary, latest: int) -> list[Sheet]:
+    kpis, costs = summary.kpis, summary.costs._asdict()
+    profit = [
+        ("Quoted spread", money(summary.quoted_spread), ""),
+        *((COST_NAMES[k], money(-costs[k]), figure(kpis.cost_bp[k])) for k in costs),
+        ("Net", money(summary.net), ""),
+    ]
+    measures = [
+        ("Outcomes", ", ".join(f"{n:,} {state}" for state, n in summary.states.most_common())),
+        ("Swapped", money(summary.volume)),
+        ("Fill rate, by dollars", _listed(kpis.p_fill, ".0%")),
+        ("Executed spread, bp", figure(kpis.exec_spread_bp)),
+        ("Slippage, bp", _listed(kpis.slip_bp, "z.1f")),
+        ("Mean net of a trade, $", figure(kpis.EV_per_trade, "z.4f")),
+        *(
+            (
+                f"Time to {leg}, ms",
+                _listed({"p50": quantile(t, 0.5), "p95": quantile(t, 0.95)}, ","),
+            )
+            for leg, t in summary.latencies_ms.items()
+        ),
+    ]
+    heads = ("Time (UTC)", "Token", "Swap", "State", "Size", "Spread, bp", "Net")
+    return [
+        Sheet("Profit", ("", "Dollars", "bp"), [*profit]),
+        Sheet("Execution", ("", ""), [*measures]),
+        Sheet("Latest trades", heads, [*map(_cells, summary.rows[-latest:])], words=4),
+    ]
+
+
+def line(trade: Trade, mode: Mode) -> str:
+    _, symbol, side, state, size, _, net = _cells(Row(trade, result_of(trade)))
+    return f"{mode.capitalize()} trade: {side} {size} of {symbol} on the DEX, {state}, net {net}"
+
+
+def moment(at_ms: int) -> datetime:
+    return datetime.fromtimestamp(at_ms / 1000, UTC)
+
+
+def money(amount: Decimal | float) -> str:
+    return f"{'-' if amount < -0.005 else ''}${abs(amount):,.2f}"
+
+
+def figure(value: float | None, form: str = "z.1f") -> str:
+    return "n/a" if value is None else format(value, form)
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    trade, result = row
+    return (
+        f"{moment(trade.opened_ms):%m-%d %H:%M:%S}",
+        trade.symbol,
+        trade.direction.removesuffix("_dex"),
+        trade.state,
+        money(result.size),
+        figure(result.in_bp(result.executed_spread)) if trade.is_filled else "",
+        money(result.net),
+    )
+
+
+def _listed(values: Mapping[str, float | None], form: str) -> str:
+    known = (f"{key}: {value:{form}}" for key, value in values.items() if value is not None)
+    return ", ".join(known) or "n/a"
