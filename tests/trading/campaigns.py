@@ -1,0 +1,116 @@
+"""The two long proofs, which the tests run small and `bench/trading.py` runs in full."""
+
+import asyncio
+from collections import Counter
+from itertools import count
+
+from paceline.arb.tokens import BUILT_IN
+from paceline.arb.trading import controls
+from paceline.sim.faults import Chaos
+from tests.trading.rig import ALWAYS, Rig
+from tests.virtual import World
+
+_FOR_GOOD_S = 20 * 86_400
+_FAULTS = (
+    {"kind": "drop_transaction", "share": 0.03},
+    {"kind": "expire_transaction", "share": 0.01},
+    {"kind": "delay_transaction", "share": 0.03, "delay_ms": 1500},
+    {"kind": "land_last", "share": 0.02},
+    {"kind": "fail_transaction", "share": 0.03},
+    {"kind": "worse_minimum", "share": 0.01},
+    {"kind": "fee_spike", "share": 0.05},
+    {"kind": "thin_book", "share": 0.25, "bp": 4000},
+    {"kind": "storm", "venue": "solana", "share": 0.003, "seconds": _FOR_GOOD_S},
+    {"kind": "storm", "venue": "jupiter", "share": 0.01, "seconds": _FOR_GOOD_S},
+)
+_CHAOS = Chaos(
+    dropped_events=0.05,
+    duplicate_events=0.05,
+    late_events=0.05,
+    unclear_replies=0.04,
+    lookup_lag_ms=300,
+)
+
+
+def through_faults(trades, seed=0, cex="bybit"):
+    """Four tokens at once. A halt is met as an operator would meet it: stop, resume, start."""
+    rig = Rig("max_daily_loss_usd = 1e6", BUILT_IN, cex=cex, seed=seed).start()
+    counts, limit = Counter(), {"bybit": (200, 10006)}.get(cex, (429, None))
+
+    def lose_some(request, reply):
+        if rig.process.trading.trader.inventory.counted_ms and rig.random.random() < 0.005:
+            reply.lost = True
+            counts["lost replies"] += 1
+        return reply
+
+    async def offer_until_halted():
+        position = rig.trader.position
+        while position.ended.total() < trades and not position.is_halted:
+            for token in rig.tokens:
+                if token.symbol in rig.trader.inventory.reserved:
+                    continue
+                if found := await rig.market.opportunity(token, rig.random.choice((20, 150, 600))):
+                    rig.trader.consider(found, may_trade=True)
+            if rig.random.random() < 0.003:
+                counts["refused orders"] += 1
+                rig.script(method="POST", venue=cex, status=limit[0], code=limit[1], retry_after=1)
+            rig.http.sent.clear()
+            await asyncio.sleep(0.4)
+
+    for fault in _FAULTS:
+        rig.disturb(**fault, count=ALWAYS)
+    rig.sim.set_chaos(_CHAOS)
+    while rig.trader.position.ended.total() < trades:
+        rig.http.tamper = lose_some
+        rig.world.run(offer_until_halted())
+        rig.until(lambda: not (rig.trader.inventory.reserved or rig.trader.position.open))
+        rig.http.tamper = lambda request, reply: reply
+        rig.world.wait(11)  # A script or a lost reply has run its course.
+        if rig.trader.position.is_halted:
+            assert "Trading is halted" in "".join(rig.alerts)
+            counts["halts"] += 1
+            rig.alerts.clear()
+            rig.process.end()
+            now_ms = rig.world.true_ns() // 10**6
+            counts["stranded, then resumed"] += len(controls.resume(rig.path, now_ms))
+            rig.start_despite_faults().settle()
+    counts["resends"] = len(rig.sends) - len(set(rig.sends))
+    counts["orders"] = len(rig.orders)
+    return rig.audit(), counts
+
+
+#: The faults that take a trade down each of its paths.
+PATHS = {
+    "hedged": (),
+    "hedged in parts": ({"kind": "thin_book", "bp": 4000, "count": 2},),
+    "failed": ({"kind": "fail_transaction"},),
+    "unwound": ({"kind": "thin_book", "bp": 500, "count": 6},),
+}
+
+
+def crash_at_every_step(path, seed=0, again=False):
+    """The same trade each time, killed one step later. With *again*, its recovery is killed too."""
+    for step in count():
+        rig = Rig(seed=seed).start()
+        rig.world.wait(1)
+        for fault in PATHS[path]:
+            rig.disturb(**fault)
+        rig.process.dies_at = _step_number(step)
+        rig.begin().settle()
+        if not rig.process.is_dead:
+            assert rig.audit() == {path.partition(" ")[0]: 1}
+            return step
+        rig.start()
+        if again:
+            rig.process.dies_at = _step_number(rig.random.randrange(step + 1))
+            rig.settle().start()
+        assert not rig.trader.position.open or rig.trader.obstacle() == "recovering"
+        rig.settle().audit()
+        rig.process.end()
+        World.end_all()
+    raise AssertionError
+
+
+def _step_number(last):
+    steps = count()
+    return lambda step: next(steps) == last
