@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.guard import sitecustomize as guard
 
 BENCHMARKS = (
-    *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status"),
+    *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status", "books"),
     *("fleet", "venues"),
 )
 

@@ -17,7 +17,7 @@ from pybit.exceptions import FailedRequestError
 from typer.testing import CliRunner
 
 from paceline import ConfigError, Governor
-from paceline.cli import app
+from paceline.cli import build_app
 from paceline.proxy.routes import Router
 from tests.proxy.rig import Answer, ProxyProcess, Upstream
 from tests.simulated import CREDENTIALS, simulator
@@ -34,7 +34,7 @@ CCXT_IDS = {
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["connect", *arguments], catch_exceptions=False)
+    return CliRunner().invoke(build_app(), ["connect", *arguments], catch_exceptions=False)
 
 
 def printed(*arguments):

@@ -12,7 +12,7 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 import paceline
-from paceline.cli import app
+from paceline.cli import build_app
 from paceline.cli.status_view import render
 from tests.proxy.rig import eventually
 from tests.telemetry.fleet import Fleet, call
@@ -31,7 +31,7 @@ def banned_bot():
 
 
 def status(*flags):
-    result = CliRunner().invoke(app, ["status", *flags], catch_exceptions=False)
+    result = CliRunner().invoke(build_app(), ["status", *flags], catch_exceptions=False)
     assert result.exit_code == 0
     return result.stdout
 
@@ -63,7 +63,7 @@ def test_status_prints_on_a_terminal_that_has_only_ascii():
     call(bot := paceline.Governor(name="größe"))
     bot.telemetry.report()
 
-    assert "gr??e" in CliRunner(charset="ascii").invoke(app, ["status"]).stdout
+    assert "gr??e" in CliRunner(charset="ascii").invoke(build_app(), ["status"]).stdout
 
 
 def test_hundreds_of_counters_fit_a_small_screen_with_the_pressing_ones_shown():
@@ -122,4 +122,4 @@ def test_top_draws_in_a_terminal_and_gives_it_back_on_ctrl_c(banned_bot):
 )
 def test_top_says_why_it_cannot_run(flags, words):
     with pytest.raises(paceline.ConfigError, match=words):
-        CliRunner().invoke(app, ["top", *flags], catch_exceptions=False)
+        CliRunner().invoke(build_app(), ["top", *flags], catch_exceptions=False)

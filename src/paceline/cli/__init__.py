@@ -1,39 +1,52 @@
 """The `paceline` command. Each module here is one subcommand."""
 
 import sys
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Final
 
 import typer
 
-from paceline.cli.arb import arb
-from paceline.cli.book import book
-from paceline.cli.connect import connect
-from paceline.cli.cost import cost
-from paceline.cli.demo import demo
-from paceline.cli.exporter import exporter
-from paceline.cli.plan import plan
-from paceline.cli.proxy import proxy
-from paceline.cli.reset import reset
-from paceline.cli.sim import sim
-from paceline.cli.status import status, top
 from paceline.errors import PacelineError
 
-app = typer.Typer(
-    help="One rate-limit governor for every trading bot on an IP or account.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+#: Each command, with the module that defines it under the same name.
+COMMANDS: Final = {
+    "demo": "demo",
+    "sim": "sim",
+    "proxy": "proxy",
+    "connect": "connect",
+    "status": "status",
+    "top": "status",
+    "exporter": "exporter",
+    "cost": "cost",
+    "plan": "plan",
+    "reset": "reset",
+    "book": "book",
+    "arb": "arb",
+}
 
 
-for command in (demo, sim, proxy, connect, status, top, exporter, cost, plan, reset):
-    app.command()(command)
-app.add_typer(book, name="book")
-app.add_typer(arb, name="arb")
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in names:
+        command = getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
+
+
+def _root() -> None:
+    """One rate-limit governor for every trading bot on an IP or account."""
 
 
 def main() -> None:
+    # Loading every command would take longer than most of them run.
+    asked_for = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        app(prog_name="paceline")
+        build_app(asked_for or COMMANDS)(prog_name="paceline")
     except PacelineError as error:
         print(f"paceline: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,14 +1,13 @@
 """`paceline proxy`"""
 
 import logging
-import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from paceline.cli import extras
-from paceline.cli.sim import _stop_when_stdin_closes
+from paceline.cli.lifeline import stop_when_stdin_closes
 
 DEFAULT_PORT = 8700
 
@@ -53,6 +52,6 @@ def proxy(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if until_stdin_closes:
-        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+        stop_when_stdin_closes()
     settings = Settings(upstream or (), load_token(token_file), observe_only, max_waiting)
     serve(Governor(), settings, host, port, lambda url: print(url, flush=True))

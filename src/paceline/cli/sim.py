@@ -1,14 +1,11 @@
 """`paceline sim`"""
 
-import os
-import signal
-import sys
-import threading
 from typing import Annotated
 
 import typer
 
 from paceline.cli import extras
+from paceline.cli.lifeline import stop_when_stdin_closes
 from paceline.errors import ConfigError
 
 _FAULTS = "Faults"
@@ -104,7 +101,7 @@ def sim(
     from paceline.sim.server import serve
 
     if until_stdin_closes:
-        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+        stop_when_stdin_closes()
     try:
         settings = Settings(
             secret=secret,
@@ -154,9 +151,3 @@ def _jitter(text: str) -> tuple[float, float]:
         return float(low), float(high)
     except ValueError:
         raise ConfigError(f"--jitter-ms takes a range, as in 5-400, not {text!r}.") from None
-
-
-def _stop_when_stdin_closes() -> None:
-    while os.read(sys.stdin.fileno(), 4096):
-        pass
-    os.kill(os.getpid(), signal.SIGTERM)
