@@ -9,7 +9,8 @@ from pathlib import Path
 from tests.guard import sitecustomize as guard
 
 BENCHMARKS = (
-    *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status", "books"),
+    *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status"),
+    *("books", "orders", "order_faults", "pools"),
     *("fleet", "venues"),
 )
 

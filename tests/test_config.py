@@ -100,3 +100,8 @@ def test_keys_are_one_account_unless_configured_apart(monkeypatch):
     assert admitted(bot, "POST", ORDER, account="s" * 64) == 99
     assert admitted(bot, "POST", ORDER, account="sub") == 0
     assert b"ssss" not in (world.state / "budget").read_bytes()
+
+
+def test_redis_address_without_its_scheme_is_no_folder():
+    with pytest.raises(paceline.ConfigError, match="redis://HOST:PORT"):
+        paceline.Governor("127.0.0.1:6379")

@@ -46,3 +46,14 @@ def test_ccxts_paths_are_those_of_the_built_in_rules(name, least):
 
     assert {call.endpoint.venue.name for call in calls} == {CCXT_IDS[name]}
     assert sum(call.endpoint.known for call in calls) >= least
+
+
+@pytest.mark.parametrize("name", ["binance", "mexc"])
+def test_callers_without_ccxt_pay_about_what_ccxt_would(name):
+    for permit in permits(paceline.govern(getattr(ccxt, name)())):
+        endpoint = permit.call.endpoint
+        costs = endpoint.price({}).costs
+        for charge in permit.bill.charges[1:]:
+            assert costs[charge.limit] >= charge.units, endpoint.name
+        if endpoint.name.endswith("/order") and not endpoint.known:
+            assert endpoint.ccxt_cost is not None, endpoint.name

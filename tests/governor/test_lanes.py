@@ -262,3 +262,17 @@ def test_cancel_is_sent_if_a_live_order_may_bear_the_withdrawn_id(world, path):
             await create
 
     world.run(scene())
+
+
+def test_cancel_all_reaches_the_queued_orders_of_the_governors_other_bots(world):
+    grid = world.bot()
+    admitted(grid, "POST", ORDER)
+
+    async def scene():
+        create = asyncio.create_task(world.order(grid, {"timeInForce": "GTC"}, timeout=60))
+        await asyncio.sleep(0.1)
+        await world.call(grid.bot("panic"), "DELETE", "/api/v3/openOrders", {"symbol": "BTCUSDT"})
+        with pytest.raises(paceline.Withdrawn):
+            await create
+
+    world.run(scene())

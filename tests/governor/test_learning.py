@@ -250,6 +250,7 @@ def test_header_does_not_use_up_the_exits_allowance_after_damage(world):
     answer(bot, cancel, headers={"X-MBX-USED-WEIGHT-1M": 3000})
 
     assert room(bot, cancel) == 60
+    assert max((g.paused_ns, g.pause_status) for g in bot._store.survey()) == (60 * 10**9, 0)
 
 
 def test_bot_that_cannot_buy_may_still_sell(world):

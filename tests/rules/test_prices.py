@@ -117,8 +117,8 @@ def test_coin_futures_charge_the_usdm_counters():
     endpoint = BOOK.endpoint("binance", "POST", "/dapi/v1/order")
 
     assert endpoint.venue.name == "binance-usdm"
-    assert dict(endpoint.price({}).costs) == {"weight": 0, "orders_10s": 1, "orders_1m": 1}
-    assert price("POST", "/dapi/v1/order", ccxt_cost=4)[1]["weight"] == 4
+    assert dict(endpoint.price({}).costs) == {"weight": 4, "orders_10s": 1, "orders_1m": 1}
+    assert price("POST", "/dapi/v1/order", ccxt_cost=9)[1]["weight"] == 9
 
 
 def test_unknown_endpoint_is_never_free():

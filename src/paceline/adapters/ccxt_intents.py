@@ -16,8 +16,6 @@ from paceline.rules.schema import OrderFields
 
 #: How ccxt's unified methods speak of an order.
 UNIFIED: Final[dict[str, Any]] = {
-    "placed_as": ("clientOrderId", "newClientOrderId", "clOrdId", "orderLinkId"),
-    "named_by": ("clientOrderId", "origClientOrderId", "clOrdId", "orderLinkId"),
     "exit_when": ("reduceOnly=true", "stopLossPrice=*"),
     "never_rest_when": ("type=market", "timeInForce=IOC", "timeInForce=FOK"),
 }

@@ -53,6 +53,8 @@ def cost(
             note = f"room for {ceiling // units:,} such calls" if units else "free until spent"
         scope = " and ".join((limit.scope, *(part.lstrip("@") for part in limit.per)))
         print(f"  {units:>5,} {name:<{width}} of {limit.capacity:,} {span} per {scope}; {note}")
-    if not endpoint.known:
+    if not endpoint.known and endpoint.ccxt_cost is not None:
+        print("This endpoint is not in the venue's tables, so the cost is ccxt's.")
+    elif not endpoint.known:
         nearest = choices(endpoint.name, owner.rules.endpoints)
         print(f"This endpoint is not in the tables, so the cost is a cautious guess. {nearest}")

@@ -38,9 +38,3 @@ class Hosts:
         rule = self._rulebook.stream_rule(self._dialect.name, path)
         assert rule
         return test_host if self.is_testnet else rule.upstream
-
-    def environment(self, rest_url: str) -> str:
-        """A URL that picks the same budget with no header, though OKX's demo is told by one."""
-        if self.root or not self.headers:
-            return rest_url
-        return "wss://" + self._rulebook.venue(self._dialect.name).rules.test_hosts["demo"][0]

@@ -101,19 +101,16 @@ class Session:
         return self._read(call, answer)
 
     def hold(self, call: Call[Any], count: int, lease: float, timeout: float | None) -> Hold:
-        venue, key = self.dialect.name, self.require_keys().key
-        # A hold is told its account by name, and only a key that the config lists is a name.
-        named = self.governor.permit(venue, *call[:2], params=call.params, account=key)
-        is_listed = named.call.owners.account == self.permit(call, None, None).call.owners.account
+        _, _, venue, base_url, sender = self.route(call)
         return self.governor.hold(
             venue,
             *call[:2],
             count=count,
             lease=lease,
             params=call.params,
-            account=key if is_listed else None,
             timeout=timeout,
-            base_url=self.hosts.environment(self.route(call).base_url),
+            base_url=base_url,
+            client=sender,
         )
 
     def share(self, call: Call[Any]) -> float:

@@ -130,7 +130,8 @@ class Catalog:
             charges.append(owners.charge(cost, refundable=cost.limit in endpoint.rule.refunds))
         name = f"{venue.name} {endpoint.name}"
         if not endpoint.known:
-            self._log_once(name, price.costs, by_ccxt=client.ccxt_cost is not None)
+            by_ccxt = client.ccxt_cost is not None or endpoint.ccxt_cost is not None
+            self._log_once(name, price.costs, by_ccxt=by_ccxt)
         bill = self._bill(parse_lane(lane) if lane else price.lane, tuple(charges), name, venue)
         identity = (name, client.intent, bill, sender := client.api_key or account)
         return self._calls.get(identity) or _remember(

@@ -27,6 +27,10 @@ class Desk:
         self.sent: deque[tuple[Call, Params]] = deque(maxlen=MAX_REMEMBERED)
         self.unknown: dict[tuple[object, ...], tuple[int, int]] = {}
 
+    def clear(self) -> None:
+        for record in (self.open, self.sent, self.unknown):
+            record.clear()
+
     def covered_by(self, cancel: Call, params: Params) -> list[tuple["Permit", bool]]:
         """The open creates that a cancel reaches, each with whether it reaches all of it."""
         targets = cancel.endpoint.venue.orders.named(params)

@@ -16,6 +16,7 @@ from paceline.governor import retry
 from paceline.governor.adopter import Adopter
 from paceline.governor.catalog import Catalog, Client
 from paceline.governor.context import surroundings
+from paceline.governor.desk import Desk
 from paceline.governor.hold import Hold
 from paceline.governor.parts import Parts
 from paceline.governor.permit import Permit
@@ -60,6 +61,7 @@ class Governor:
         self._random = random or SystemRandom()
         self._store = open_store(os.fspath(state or state_location()), clock)
         self._adopter = Adopter(self._store, self._scopes, self._flight_ns)
+        self._desk = Desk()
         self.telemetry = Telemetry(self._store, settings.alerts, clock, self._scopes.names())
         self._become_a_bot(name)
 
@@ -131,11 +133,14 @@ class Governor:
         lane: str | None = None,
         timeout: float | None = None,
         base_url: str | None = None,
+        client: Client | None = None,
     ) -> Hold:
         """Keep room for *count* such requests, for up to *lease* seconds, from all other bots."""
         if count < 1 or not 0 < lease <= DAY / SECOND:
             raise ConfigError("A hold needs a count of 1 or more, and a lease of up to a day.")
-        one = self.issue(Permit, venue, method, path, params, account, lane, timeout, base_url)
+        one = self.issue(
+            Permit, venue, method, path, params, account, lane, timeout, base_url, client
+        )
         bill = self._catalog.multiple(one.bill, count, one.call)
         hold = Hold(self._parts, one.call, bill, max(1, round(lease * SECOND)))
         hold.timeout_ns = one.timeout_ns
@@ -225,7 +230,9 @@ class Governor:
         self._catalog = Catalog(
             self.rulebook, self._scopes, self._adopter, self._flight_ns, on_first_use
         )
-        self._parts = Parts(self.name, self._store, self._adopter, self.telemetry, self.clock)
+        self._parts = Parts(
+            self.name, self._store, self._adopter, self._desk, self.telemetry, self.clock
+        )
 
     def _client(self, venue: str, headers: Headers | None) -> Client:
         rules, found = self.rulebook.venue(venue).rules, by_lower_name(headers)

@@ -19,12 +19,20 @@ from paceline.telemetry import Telemetry
 
 class Parts:
     def __init__(
-        self, name: str, store: Store, adopter: Adopter, telemetry: Telemetry, clock: Clock
+        self,
+        name: str,
+        store: Store,
+        adopter: Adopter,
+        desk: Desk,
+        telemetry: Telemetry,
+        clock: Clock,
     ) -> None:
         self.name = name
         self.telemetry = telemetry
         self.store = store
         self.adopter = adopter
+        #: Shared with the governor's other bots: a cancel reaches all the orders of its key.
+        self.desk = desk
         self.now = clock.uptime_ns
         self._clock = clock
         self.start_afresh()
@@ -41,7 +49,6 @@ class Parts:
     def start_afresh(self) -> None:
         self.line = Line()
         self.pacer = Pacer()
-        self.desk = Desk()
         self.brake = Brake()
         self.tallies = Tallies(self.name, self.telemetry)
 
@@ -55,6 +62,7 @@ def _after_fork() -> None:
         store.forked()
     for parts in list(_all_parts):
         parts.telemetry.forked()
+        parts.desk.clear()
         parts.start_afresh()
 
 

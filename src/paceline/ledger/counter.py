@@ -264,6 +264,9 @@ class Counter:
     def gauge(self, now: int) -> Gauge:
         self.advance(now)
         w = self.w
+        pause = max(0, w[PAUSED_UNTIL] - now), w[PAUSE_STATUS], w[PAUSE_CODE]
+        if w[GATE] == self.at and self._words[SPENT_UNTIL] - now > pause[0]:
+            pause = self._words[SPENT_UNTIL] - now, 0, 0
         return Gauge(
             self.key,
             Window(w[WINDOW]),
@@ -276,9 +279,7 @@ class Counter:
             w[FOREIGN],
             w[REPORTED] or None,
             max(w[PEAK], w[EARLIER_PEAK], w[USED]),
-            max(0, w[PAUSED_UNTIL] - now),
-            w[PAUSE_STATUS],
-            w[PAUSE_CODE],
+            *pause,
         )
 
     def verify(self, now: int) -> None:

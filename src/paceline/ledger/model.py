@@ -188,7 +188,7 @@ class Gauge(NamedTuple):
     reported: int | None
     #: The highest usage in the last five to ten minutes.
     peak: int
-    #: What is left of a pause, and its cause.
+    #: What is left of a pause, and its cause. No status means that the budget was lost.
     paused_ns: int
     pause_status: int
     pause_code: int

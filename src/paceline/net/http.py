@@ -47,6 +47,20 @@ class HttpClient:
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         """The reply, whatever its status, with its body decompressed."""
+        task = asyncio.current_task()
+        assert task
+        cancels = task.cancelling()
+        try:
+            return await self._send(method, url, headers, body)
+        finally:
+            # pyreqwest swallows a cancellation that comes just as it has finished a step.
+            if task.cancelling() > cancels:
+                raise asyncio.CancelledError
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         try:
             if _REENCODED.search(url):
                 return await asyncio.to_thread(self._send_verbatim, method, url, headers, body)
@@ -60,9 +74,6 @@ class HttpClient:
             return Reply(response.status, _readable(response.headers), content.to_bytes())
         except (PyreqwestError, http.client.HTTPException, OSError, ValueError) as error:
             raise NoAnswer(type(error).__name__) from None
-
-    async def close(self) -> None:
-        await self._client.close()
 
     def _send_verbatim(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes

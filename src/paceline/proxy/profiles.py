@@ -52,6 +52,8 @@ class Profile(Table, frozen=True):
     no_such_order: Shape = Shape(400, '{"code":400,"msg":$message}')
     #: The answer to a WebSocket order that was not sent.
     limited_frame: str = ""
+    #: The same for an order that a cancel caught. As a rate limit, clients would resend it.
+    withdrawn_frame: str = ""
     #: Hosts besides the usual ones, by the name that follows `/via/` in a URL.
     hosts: dict[str, Origin] = {}  # noqa: RUF012 - msgspec copies empty defaults
 

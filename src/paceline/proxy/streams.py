@@ -8,7 +8,7 @@ from typing import Any, Final
 import msgspec
 
 from paceline.clock import SECOND, Clock
-from paceline.errors import PacelineError, Refused
+from paceline.errors import PacelineError, Refused, Withdrawn
 from paceline.governor import Permit
 from paceline.governor.stream import FramePermit
 from paceline.ledger import Lane
@@ -180,7 +180,9 @@ class Relay:
                     await self._venue.send(frame)
         except Refused as refusal:
             self._bot.tally.refused += 1
-            if fields is not None and (template := self._route.profile.limited_frame):
+            profile, is_withdrawn = self._route.profile, isinstance(refusal, Withdrawn)
+            template = profile.withdrawn_frame if is_withdrawn else profile.limited_frame
+            if fields is not None and template:
                 return await self._to_client(answers.fill(template, str(refusal), fields))
             # A subscription that is silently dropped would look like a quiet market.
             self._end(TRY_AGAIN_LATER, "paceline: a message was over the limit, and not sent")

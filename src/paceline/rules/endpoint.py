@@ -5,6 +5,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from paceline.ledger import Lane
+from paceline.rules.ccxt_costs import ccxt_costs
 from paceline.rules.costs import Params, parameters_of, units_of
 from paceline.rules.schema import Area, EndpointRule
 
@@ -55,6 +56,9 @@ class Endpoint:
         self.book = f"{venue.name}{venue.area_of(path)}/{rule.book}"
         self._costs = rule.costs | self._area.every_call
         self._splits = {name: split for name in self._costs if (split := venue.split(name))}
+        #: What ccxt would say that it costs, for callers that are not ccxt.
+        is_unlisted = self._area.ccxt_scale and self.name not in venue.rules.endpoints
+        self.ccxt_cost = ccxt_costs(venue.name).get(self.name) if is_unlisted else None
         #: What conditions and `per` see beside the request's own parameters.
         self._implied = {"@path": self.name}
         if venue.rules.rpc_field:
@@ -85,7 +89,7 @@ class Endpoint:
     def price(self, params: Params, ccxt_cost: float | None = None) -> Price:
         costs = {limit: units_of(cost, params) for limit, cost in self._costs.items()}
         is_exit = self.is_order and self.venue.orders.is_exit(params)
-        if ccxt_cost is not None:
+        if (ccxt_cost := self.ccxt_cost if ccxt_cost is None else ccxt_cost) is not None:
             costs |= self._from_ccxt(costs, ccxt_cost)
         items = self.venue.orders.items({**self._implied, **params}) if self._splits else []
         parts = [

@@ -12,6 +12,7 @@ from paceline.config import Ceilings, Table
 MAX_UNITS: Final = 1_000_000_000
 #: Stands for the first limit in the costs of whichever endpoint was called.
 THIS_ENDPOINT: Final = "endpoint"
+_CLIENT_IDS: Final = ("clientOrderId", "client_order_id", "clientOid", "clOrdId", "orderLinkId")
 
 Units = Annotated[int, Meta(ge=0, le=MAX_UNITS)]
 Capacity = Annotated[int, Meta(ge=1, le=MAX_UNITS)]
@@ -172,8 +173,9 @@ class OrderFields(Table, frozen=True):
     category: str = ""
     #: The parameter that holds a list of orders.
     batch: str = ""
-    placed_as: tuple[str, ...] = ()
-    named_by: tuple[str, ...] = ()
+    #: The parameters that hold an order's client id: in a create, and in a cancel.
+    placed_as: tuple[str, ...] = (*_CLIENT_IDS, "newClientOrderId")
+    named_by: tuple[str, ...] = (*_CLIENT_IDS, "origClientOrderId")
     #: Orders that reduce risk, and so take the exit lane.
     exit_when: tuple[Condition, ...] = ()
     #: Orders that execute or die on arrival, which no cancel-all would have caught.

@@ -52,6 +52,8 @@ def place(venue: str, environment: str) -> str:
 
 
 def cause(status: int, code: int) -> str:
+    if not status:
+        return "the shared budget was lost"
     return f"HTTP {status}, code {code}" if code else f"HTTP {status}"
 
 

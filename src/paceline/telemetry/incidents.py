@@ -70,6 +70,10 @@ class Incidents:
             for gauge in filter(is_banned, counters):
                 why = cause(gauge.pause_status, gauge.pause_code)
                 self._ban(place(limit.venue, limit.environment), why, gauge.paused_ns)
+            if any(gauge.paused_ns > SECOND and not gauge.pause_status for gauge in counters):
+                self._event(
+                    "lost", "The shared budget was lost. For a minute, only exits are sent."
+                )
             fullest = max(counters, key=lambda gauge: _level(gauge) / gauge.capacity)
             if fullest.stated >= SMALLEST_WATCHED:
                 self._check_usage(limit, _level(fullest), fullest.capacity)

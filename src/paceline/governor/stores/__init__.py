@@ -1,5 +1,6 @@
 """Where the ledger lives, and how one process at a time gets at it."""
 
+import re
 from pathlib import Path
 
 from paceline.clock import Clock
@@ -15,6 +16,6 @@ def open_store(location: str, clock: Clock) -> Store:
         from paceline.governor.stores.redis import RedisStore  # Only its users pay for it.
 
         return RedisStore(location, clock)
-    if "://" in location:
-        raise ConfigError("PACELINE_STATE must be a folder, or a redis:// or rediss:// URL.")
+    if "://" in location or re.fullmatch(r"[^/]+:\d{2,5}(/\d*)?", location):
+        raise ConfigError("PACELINE_STATE must be a folder, or a URL like redis://HOST:PORT.")
     return FileStore(Path(location).expanduser().absolute(), clock)

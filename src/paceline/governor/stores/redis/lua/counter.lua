@@ -151,10 +151,14 @@ end
 -- The fields of a `Gauge`, in order.
 function counter.gauge(c, now)
   counter.advance(c, now)
+  local paused, status, code = max(0, c.paused_until - now), c.pause_status, c.pause_code
+  if c.gate_key == c.key and timeline.spent_until - now > paused then
+    paused, status, code = timeline.spent_until - now, 0, 0
+  end
   return {
     c.key, c.window, c.period, capacity.stated(c), c.capacity, c.ceilings,
     c.used, c.flying, c.foreign, c.reported, max(c.peak, c.earlier_peak, c.used),
-    max(0, c.paused_until - now), c.pause_status, c.pause_code,
+    paused, status, code,
   }
 end
 
