@@ -81,9 +81,10 @@ class Streaming:
             now_ns = self._now_ns()
             if self._read_pool(followed, now_ns):
                 self._record.samples += 1
-                if self._evaluate(followed, now_ns):
+                if reason := self._evaluate(followed, now_ns):
                     self._record.discarded += 1
-                    followed.watch.open.clear()
+                    if reason is not Reason.BOOK_UNPROVEN:  # Or a quiet book would reopen it.
+                        followed.watch.open.clear()
                 self._cross_check(followed, now_ns)
             await asyncio.sleep(0)  # With many tokens, a frame must not wait for them all.
 

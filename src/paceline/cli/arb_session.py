@@ -1,6 +1,7 @@
 """What the `arb` commands share: the engine, its simulator, its metrics and its event loop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
@@ -104,6 +105,7 @@ class Session:
             await asyncio.wait([task])
             return None if task.cancelled() else task.result()
 
+        gc.freeze()  # Or each full collection would hold up a frame to look through every import.
         return uvloop.run(until_signalled())
 
     async def scrape(self) -> str:

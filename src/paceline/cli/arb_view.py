@@ -185,7 +185,7 @@ def _health(status: Status) -> list[str]:
         f"p95 to decide {_figure(health.quote_to_submit_ms, 'g', ' ms')}, "
         f"p95 age gap {_figure(health.compare_age_diff_ms, 'g', ' ms')}, "
         f"uncomparable {_figure(health.uncomparable_rate, '.0%')}",
-        f"Jupiter: {status.parallel} at once{breaker}, {_figure(health.stale_share, '.0%')} stale. "
+        f"Jupiter: {status.parallel} at once{breaker}, stale {_figure(health.stale_share, '.0%')}. "
         + (
             f"USDC/USDT {fx.stable_bp:+.1f} bp ({fx.source})" if fx.rate else f"No FX: {fx.trouble}"
         ),

@@ -80,7 +80,7 @@ class Jupiter:
         return await self._ask("build", swap, {"taker": taker, **options}, lane)
 
     def quota(self) -> Quota:
-        """As the config states it or, failing that, as the replies so far have shown it."""
+        """As the governor has it: from the config, and then from the replies' headers."""
         bill = self._permit(self._api, {}, "market", 0).bill
         charge = next(charge for charge in bill.charges if charge.limit == "requests")
         limit: Terms | Gauge = charge.terms
