@@ -10,7 +10,7 @@ from tests.guard import sitecustomize as guard
 
 BENCHMARKS = (
     *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status"),
-    *("books", "orders", "order_faults", "pools"),
+    *("books", "orders", "order_faults", "pools", "arb_latency", "arb_events", "arb_market"),
     *("fleet", "venues"),
 )
 

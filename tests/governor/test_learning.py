@@ -269,3 +269,16 @@ def test_exit_goes_when_the_store_has_no_free_counter(world):
         answer(bot, download, account=f"a{number}")
 
     assert room(world.bot(), ("binance", "DELETE", "/api/v3/order"), 1)
+
+
+def test_steady_headers_below_our_count_never_bring_back_the_wait_for_a_first_reply(world):
+    bot, quote = (
+        world.bot('[venues.jupiter]\nplan = "developer"'),
+        ("jupiter", "GET", "/swap/v1/quote"),
+    )
+
+    for _ in range(150):
+        answer(bot, quote, headers={"x-ratelimit-current": 1})
+        with bot.permit(*quote, timeout=0):
+            assert room(bot, quote, 1)
+        world.wait(1)

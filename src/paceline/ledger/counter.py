@@ -218,11 +218,10 @@ class Counter:
                 w[REPORTED], w[REPORTED_AT] = usage, now
             return
         self.begin()
-        if self.history.correct(usage, units, sent, now):
+        if until := self.history.correct(usage, units, sent, now):
             if w[USED] < used and self.pace.is_overloaded(now):
                 self.pace.forfeit()  # A double count has cleared up, which is not idle time.
-            until = w[FOREIGN_UNTIL]
-            w[DUE] = min(w[DUE], until) if now < w[HEARD_UNTIL] else 0
+            w[DUE] = min(w[DUE], w[FOREIGN_UNTIL]) if now < w[HEARD_UNTIL] else 0
             w[HEARD_OF], w[HEARD_UNTIL] = sent, min(now + RECENT, until)
         self.commit()
 

@@ -87,15 +87,15 @@ class History:
         w[USED] = w[FLYING] + own + w[FOREIGN]
         return min(due, w[FOREIGN_UNTIL]) if w[REPORTED] else due
 
-    def correct(self, usage: int, units: int, sent: int, now: int) -> bool:
+    def correct(self, usage: int, units: int, sent: int, now: int) -> int:
         """Take the venue's figure from a reply that was just booked at *units*.
 
-        Returns False if the figure may belong to a window that has ended.
+        Returns until when the figure holds, or zero if it may belong to a window that has ended.
         """
         w = self._w
         until = self._report_ends(sent, now)
         if until <= now:
-            return False
+            return 0
         foreign = w[FOREIGN]
         own = w[USED] - w[FLYING] - foreign
         if sent < w[REPORTED_AT]:
@@ -108,7 +108,7 @@ class History:
             w[REPORTED], w[REPORTED_AT] = usage, now
         w[USED] += foreign - w[FOREIGN]
         w[FOREIGN] = foreign
-        return True
+        return until
 
     def frees(self, units: int, now: int) -> int:
         """The soonest that *units* of the present usage can have expired."""

@@ -120,12 +120,15 @@ function counter.correct(c, usage, units, sent, now)
     if usage > c.reported then
       c.reported, c.reported_at = usage, now
     end
-  elseif history.correct(c, usage, units, sent, now) then
+    return
+  end
+  local holds_until = history.correct(c, usage, units, sent, now)
+  if holds_until then
     if c.used < used and pace.is_overloaded(c, now) then
       pace.forfeit(c)
     end
     c.due = now < c.heard_until and min(c.due, c.foreign_until) or 0
-    c.heard_of, c.heard_until = sent, min(now + RECENT, c.foreign_until)
+    c.heard_of, c.heard_until = sent, min(now + RECENT, holds_until)
   end
 end
 

@@ -126,7 +126,7 @@ function history.correct(c, usage, units, sent, now)
     c.reported, c.reported_at = usage, now
   end
   c.used, c.foreign = c.used + foreign - c.foreign, foreign
-  return true
+  return ends
 end
 
 -- The soonest that *units* of the present usage can have expired.
