@@ -146,13 +146,14 @@ class Process:
 
 
 class Rig:
-    """*config* is the inside of `[arb.trading]`. Other keywords are the simulator's settings."""
+    """*config* is the inside of `[arb.trading]`, and *market* is the simulator's settings."""
 
     def __init__(
         self,
         config="",
         symbols=("SOL",),
         *,
+        arb="",
         cex="bybit",
         mode=Mode.SIMULATED,
         limits="",
@@ -161,7 +162,7 @@ class Rig:
     ):
         self.world = World(seed=seed, **{"jump_every_s": 3, **market})
         self.sim, self.random = self.world.sim, Random(seed)
-        self.settings = settings_from(f'cex = "{cex}"\n[trading]\n{config}')
+        self.settings = settings_from(f'cex = "{cex}"\n{arb}\n[trading]\n{config}')
         self.tokens = [BUILT_IN[symbol] for symbol in symbols]
         self.mode, self.limits, self.path = mode, limits, self.world.folder / "journal.sqlite"
         self.http, self.links = VirtualHttp(self.world), VirtualLinks(self.world, 0.25)

@@ -29,7 +29,7 @@ _REHEARSAL_KEYS: Final = Credentials("rehearsal", "testsecret", "rehearsal")
 
 
 class Mandate(NamedTuple):
-    """With whose money, and how much of it. Real keys are read only for live trading."""
+    """With whose money, and how much of it. Real keys are used only for live trading."""
 
     owner: Owner
     caps: Caps

@@ -35,6 +35,10 @@ _COUNT_EVERY_MS: Final = 30_000
 _LONGEST_FINISH_S: Final = 120
 
 
+class Unfinished(PacelineError):
+    """The engine has stopped with trades that only its next start can finish."""
+
+
 class Setup(NamedTuple):
     settings: Settings
     caps: Caps
@@ -73,6 +77,8 @@ class Trader:
     async def stop(self) -> None:
         """Let the open trades end. Any that will not is left in the journal, for the next start."""
         self._is_stopping = True
+        if self.position.open:
+            log.warning("Finishing the open trades. Ctrl-C leaves them for the next start.")
         try:
             if self._running:
                 await asyncio.wait(self._running, timeout=_LONGEST_FINISH_S)
@@ -81,6 +87,8 @@ class Trader:
                 text = f"Trade {trade.id} in {trade.symbol} is unfinished. Start the engine again."
                 self._keeper.alert(f"unfinished/{trade.id}", text)
             await self._keeper.scribe.flush()
+        if self.position.open:
+            raise Unfinished(f"Trades are still open: {', '.join(self.position.open)}.")
 
     def obstacle(self) -> Why | None:
         """Why no trade may begin just now. A hedge never asks."""

@@ -1,0 +1,134 @@
+import csv
+import json
+import os
+import sqlite3
+import subprocess
+from contextlib import closing
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from solders.keypair import Keypair
+from typer.testing import CliRunner
+
+from paceline.arb.trading.journal import Halt, Journal, JournalError, kill_switch, read_journal
+from paceline.cli.arb import arb as commands
+from paceline.cli.arb_report import usual_journal
+from paceline.errors import ConfigError
+from paceline.venues.solana.wallet import Wallet
+from tests.simulated import simulator
+from tests.trading.kills import command
+from tests.trading.records import BOUGHT, OWNER, failed, hedged, sale, trade
+
+HOSTILE = '=cmd|"</td><script>alert(1)</script>[/bold]'
+CAPS = "[arb.trading]\nmax_trade_usd = 50\nmax_exposure_usd = 100\nmax_daily_loss_usd = 10\n"
+
+
+def arb(*words):
+    return CliRunner().invoke(commands, words, catch_exceptions=False).stdout
+
+
+def written(*entries, name="simulated"):
+    with Journal(usual_journal(name), OWNER) as journal:
+        journal.write(entries)
+    return journal.path
+
+
+def test_the_report_counts_trades_and_names_what_is_exposed():
+    written(hedged(id="a"), failed(id="b"), trade(BOUGHT, sale(4), id="c"))
+
+    document = json.loads(arb("report", "--json"))
+
+    assert (document["trades"], document["unresolved"], document["net_usd"]) == (3, 1, "8.330000")
+    assert document["exposures"] == [{"trade": "c", "symbol": "SOL", "amount": "6"}]
+    assert document["balances"]["cex"] == {"SOL": "-14", "USDT": "2111.886"}
+    assert "Simulated trading on bybit: 3 trades, net $8.33" in arb("report")
+
+
+def test_an_empty_journal_reports_in_every_form():
+    written()
+
+    assert json.loads(arb("report", "--json", "--html", "page", "--csv", "rows"))["trades"] == 0
+    assert "No trades yet" in Path("page").read_text()
+
+
+def test_users_text_stays_text():
+    written(hedged(id=HOSTILE, symbol=HOSTILE), Halt(1, HOSTILE))
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
+    parser.handle_data = texts.append
+
+    assert HOSTILE in arb("report", "--html", "page", "--csv", "rows")
+
+    parser.feed(Path("page").read_text())
+    assert HOSTILE in texts
+    assert tags.count("svg") == 6
+    assert not {"script", "src", "href"} & set(tags)
+    (row,) = csv.DictReader(Path("rows").read_text().splitlines())
+    assert row["id"] == row["symbol"] == f"'{HOSTILE}"
+
+
+def test_a_report_never_overwrites_a_journal():
+    path = written(hedged())
+
+    with pytest.raises(ConfigError, match="is a database"):
+        arb("report", "--csv", str(path))
+    assert read_journal(path).trades == [hedged()]
+
+
+def test_a_missing_journal_is_an_error_and_is_not_created():
+    with pytest.raises(JournalError, match="There is no journal at typo"):
+        arb("report", "--journal", "typo")
+    assert not Path("typo").exists()
+
+
+def test_halt_reaches_every_journal_and_resume_wants_one_named():
+    paths = written(Halt(1, "Why.")), written(name="other")
+
+    arb("halt")
+    with pytest.raises(ConfigError, match="Give --journal"):
+        arb("resume")
+    arb("resume", "--journal", str(paths[0]))
+
+    assert [kill_switch(path).exists() for path in paths] == [False, True]
+    assert not read_journal(paths[0]).halt.reason
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "words"),
+    [
+        ("", (), "needs max_trade_usd, max_exposure_usd, max_daily_loss_usd under"),
+        (CAPS, (), "needs PACELINE_SOLANA_KEY, PACELINE_BYBIT_KEY, PACELINE_BYBIT_SECRET"),
+        (CAPS.replace("50", "nan"), (), "arb.trading.max_trade_usd"),
+        (CAPS, ("--sim",), "--live is for the real venues"),
+    ],
+)
+def test_live_refuses_to_start(config, flags, words, monkeypatch):
+    for name in [
+        name for name in os.environ if name.startswith(("PACELINE_BYBIT", "PACELINE_SOL"))
+    ]:
+        monkeypatch.delenv(name)
+    Path("paceline.toml").write_text(config)
+
+    with pytest.raises(ConfigError, match=words):
+        arb("run", "--live", *flags)
+    assert not usual_journal("live").exists()
+
+
+def test_a_rehearsal_trades_and_leaves_no_key_anywhere(monkeypatch):
+    key = Keypair()
+    real = {"SOLANA_KEY": str(key), "BYBIT_KEY": "real-api-key", "BYBIT_SECRET": "real-secret"}
+    for name, value in real.items():
+        monkeypatch.setenv(f"PACELINE_{name}", value)
+    with simulator("--jump-every-s", 3) as sim:
+        run = command("run", "--sim-url", sim.url, "--seconds", 5)
+        done = subprocess.run(run, capture_output=True, check=True, text=True)
+
+    report = arb("report", "--json", "--html", "page", "--csv", "rows")
+
+    assert json.loads(report)["trades"] > json.loads(report)["unresolved"] == 0
+    with closing(sqlite3.connect(usual_journal("simulated"))) as database:
+        shown = [*database.iterdump(), done.stdout, done.stderr, report]
+    shown = " ".join([*shown, Path("page").read_text(), Path("rows").read_text()])
+    in_use = "testsecret", str(Wallet.for_rehearsal()._keypair)
+    assert not [each for each in (*real.values(), str(key.pubkey()), *in_use) if each in shown]
