@@ -34,6 +34,20 @@ async def test_repeated_and_late_events_count_once(rig, client):
     assert sum([update.amount async for update in updates if isinstance(update, Fill)]) == 500
 
 
+@pytest.mark.parametrize("late_events", [0, 1])
+@scenario(stream=True)
+async def test_a_fill_heard_by_stream_and_by_rest_counts_once(rig, client, late_events):
+    rig.sim.set_chaos(Chaos(late_events=late_events, late_ms=5000))
+    order = await client.settled(await take(client))
+
+    listed = await client.fills(SOL)
+    await asyncio.sleep(6)
+
+    order = client.order(SOL, order.client_id)
+    assert summary(order) == true_summary(rig.truth[0])
+    assert [fill.trade_id for fill in order.fills] == [fill.trade_id for fill in listed]
+
+
 @scenario(stream=True)
 async def test_what_happened_during_a_disconnect_is_reconciled(rig, client):
     order = await bid(client)

@@ -103,7 +103,7 @@ def _deal_frame(event: OrderEvent) -> Frame | None:
         3: plain(trade.price * trade.size),
         4: _trade_type(order),
         5: trade.maker,
-        7: str(trade.id),
+        7: f"{trade.id}X1",  # In MEXC's samples, REST's ids have no such ending.
         8: order.given_id,
         9: str(order.id),
         10: plain(trade.fee),

@@ -30,6 +30,7 @@ class MexcPrivate(PrivateFormat):
 
     def __init__(self, dialect: Mexc) -> None:
         self._symbol = dialect.symbol
+        self._trade_ids = dialect.trade_ids
 
     def greetings(self) -> list[Greeting]:
         return [_subscription(channel) for channel in _CHANNELS]
@@ -43,7 +44,8 @@ class MexcPrivate(PrivateFormat):
         if _ORDER_BODY in push.fields:
             return [_order(symbol, push.fields.nested(_ORDER_BODY), push.sent_ms)]
         if _DEAL_BODY in push.fields:
-            return [report_of(_fill(symbol, push.fields.nested(_DEAL_BODY)))]
+            fill = _fill(symbol, push.fields.nested(_DEAL_BODY))
+            return [report_of(self._trade_ids.unified(fill, "stream"))]
         return []
 
 

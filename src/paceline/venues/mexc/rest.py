@@ -21,8 +21,9 @@ from paceline.client.dialect import (
     public,
 )
 from paceline.market.instrument import Instrument, InvalidOrder
-from paceline.orders.model import Order, Terms
+from paceline.orders.model import Fill, Order, Terms
 from paceline.venues.form_style import FormDialect
+from paceline.venues.mexc.trade_ids import TradeIds
 
 _TYPES: Final = {
     "gtc": "LIMIT",
@@ -44,6 +45,10 @@ class Mexc(FormDialect):
     lists_all_orders = False
     clock_codes = frozenset({"700003", "10073"})
     unclear_codes = frozenset({"500", "503", "504"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trade_ids = TradeIds()
 
     def instruments(self) -> Call[list[Instrument]]:
         return public("/api/v3/exchangeInfo", {}, lambda r: [*map(_instrument, r["symbols"])])
@@ -68,6 +73,14 @@ class Mexc(FormDialect):
     def place_batch(self, batch: list[Fields]) -> Call[Acks]:
         params = {"batchOrders": msgspec.json.encode(batch).decode()}
         return Call("POST", "/api/v3/batchOrders", params, lambda r: [*map(self._item, r)])
+
+    def fills(self, pair: Instrument, order_id: str) -> Call[Page[Fill]]:
+        call = super().fills(pair, order_id)
+
+        def read(reply: Json) -> Page[Fill]:
+            return Page([self.trade_ids.unified(fill, "rest") for fill in call.read(reply).items])
+
+        return call._replace(read=read)
 
     def _item(self, row: Json) -> Order | Failure:
         client_id = label(row.get("newClientOrderId"))
