@@ -1,6 +1,7 @@
 """An order with no clear answer is looked up, and never sent again."""
 
 import asyncio
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -10,6 +11,13 @@ from paceline.sim import Reply
 from paceline.sim.faults import Chaos
 from tests.client.faults import Run
 from tests.client.rig import SOL, TIMED_OUT, VENUES, Rig, bid, scenario, take, until
+
+
+def cancel_route(rig):
+    return {
+        "okx": ("POST", "/api/v5/trade/cancel-order"),
+        "bybit": ("POST", "/v5/order/cancel"),
+    }.get(rig.venue, ("DELETE", "/api/v3/order"))
 
 
 @pytest.mark.parametrize("fault", ["lost", "timeout", "gateway", "garbled", "empty"])
@@ -167,14 +175,89 @@ async def test_a_cancel_follows_an_order_that_is_still_on_its_way(rig, client, e
 @scenario()
 async def test_a_cancel_with_no_clear_answer_is_seen_through(rig, client, was_done):
     order = await bid(client)
-    method, path = {
-        "okx": ("POST", "/api/v5/trade/cancel-order"),
-        "bybit": ("POST", "/v5/order/cancel"),
-    }.get(rig.venue, ("DELETE", "/api/v3/order"))
+    method, path = cancel_route(rig)
     rig.script(method, path, execute=was_done, **TIMED_OUT[rig.venue])
 
     assert (await client.cancel(order)).state is State.CANCELED
     assert len(rig.world.arrivals(method=method, path=path)) == 2 - was_done
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@scenario()
+async def test_a_cancelled_order_is_resolved_after_a_crash(rig, client, everything):
+    async with rig.client(stream=False) as crashed:
+        order = await bid(crashed)
+        await (crashed.cancel_all(SOL) if everything else crashed.cancel(order))
+
+    assert (await client.resolve(SOL, order.client_id)).state is State.CANCELED
+
+
+@pytest.mark.parametrize("code", [-2010, -2011])
+@scenario("binance")
+async def test_a_cancel_that_may_not_keep_the_id_goes_without(rig, client, code):
+    order = await bid(client)
+    rig.script("DELETE", status=400, code=code)
+
+    assert (await client.cancel(order)).state is State.CANCELED
+    cancels = [request.target for request in rig.http.sent if request.method == "DELETE"]
+    assert ["newClientOrderId" in target for target in cancels] == [True, False]
+
+
+@scenario("binance")
+async def test_a_cancel_all_does_not_wait_out_a_lost_single_cancel(rig, client):
+    await bid(client)
+    rig.http.delay_s = lambda request: None if "newClientOrderId" in request.target else 0
+
+    async with asyncio.timeout(1):
+        assert [order.state for order in await client.cancel_all(SOL)] == [State.CANCELED]
+
+
+@scenario()
+async def test_an_unknown_order_is_cancelled_though_no_query_finds_it(rig, client):
+    rig.script(execute=True, **TIMED_OUT[rig.venue])
+    rig.http.tamper = lambda request, reply: Reply(503, b"") if request.method == "GET" else reply
+    with pytest.raises(OutcomeUnknown) as caught:
+        await bid(client)
+
+    with suppress(OutcomeUnknown):  # OKX and Bybit only acknowledge a cancel.
+        await client.cancel(caught.value.order)
+
+    assert [row["state"] for row in rig.truth] == ["canceled"]
+
+
+@pytest.mark.parametrize("was_done", [False, True])
+@scenario("okx")
+async def test_a_rejected_cancel_is_an_error_only_if_the_order_lives(rig, client, was_done):
+    order = await bid(client)
+    rig.script(*cancel_route(rig), execute=was_done, status=200, code=51401)
+
+    with nullcontext() if was_done else pytest.raises(Rejected, match="51401"):
+        await client.cancel(order)
+
+    assert client.order(SOL, order.client_id).is_final == was_done
+
+
+@scenario()
+async def test_an_id_that_was_rejected_as_taken_resolves_to_the_live_order(rig, client):
+    async with rig.client(stream=False) as crashed:
+        await bid(crashed, client_id="again")
+    rig.script(status=400, code={"okx": 51016, "bybit": 170141}.get(rig.venue, -2010))
+    with pytest.raises(Rejected):
+        await bid(client, client_id="again")
+
+    assert (await client.resolve(SOL, "again")).state is State.OPEN
+
+
+@scenario("binance")
+async def test_the_simulator_renames_an_order_that_is_plainly_cancelled(rig, client):
+    order = await bid(client)
+    named = {"symbol": "SOLUSDT", "orderId": order.order_id}
+
+    await client.request("DELETE", "/api/v3/order", named | {"newClientOrderId": "other"})
+
+    assert (await client.request("GET", "/api/v3/order", named))["clientOrderId"] == "other"
+    async with rig.client(stream=False) as restarted:
+        assert await restarted.query(SOL, order.client_id) is None
 
 
 @scenario("okx")

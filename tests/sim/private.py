@@ -40,7 +40,8 @@ def _about(world, venue, route, client_id, **more):
 
 
 def cancel(world, venue, client_id):
-    return _about(world, venue, _CANCELS.get(venue, "DELETE /api/v3/order"), client_id)
+    keeps_id = {"newClientOrderId": client_id} if venue == "binance" else {}
+    return _about(world, venue, _CANCELS.get(venue, "DELETE /api/v3/order"), client_id, **keeps_id)
 
 
 def is_found(world, venue, client_id):

@@ -18,7 +18,7 @@ from paceline.client.raw import for_body, for_query
 from paceline.client.reader import Reader
 from paceline.client.terms import checked_terms, seconds, window_ms
 from paceline.clock import SECOND, SYSTEM_CLOCK, Clock
-from paceline.errors import ConfigError, choices
+from paceline.errors import ConfigError, PacelineError, choices
 from paceline.governor import Governor, Hold
 from paceline.governor.context import surroundings
 from paceline.market.instrument import Instrument, InvalidOrder, Number, as_decimal
@@ -173,6 +173,12 @@ class Client(Reader):
             self._session.require_keys()
             record = self._blotter.tracker.begin(order)
             self._inquiries.doubt(record, sent_ns, window)
+        elif record.order.state in (State.REJECTED, State.UNSENT):
+            # That was one attempt's fate. An earlier process may have placed the same id.
+            try:
+                return await self.query(symbol, client_id) or record.order
+            except PacelineError as error:
+                raise OutcomeUnknown(f"The {order} was not looked up: {error}", order) from None
         await self._changes.wait_until_known(record)
         return record.order
 

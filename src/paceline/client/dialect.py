@@ -150,6 +150,13 @@ class Dialect(ABC):
     @abstractmethod
     def cancel(self, pair: Instrument, order_id: str) -> Call[Acks]: ...
 
+    def cancel_keeping_id(self, pair: Instrument, order: Order) -> Call[Acks] | None:
+        """Only for a venue whose plain cancel gives the order a new client id."""
+        return None
+
+    @abstractmethod
+    def cancel_by_client_id(self, pair: Instrument, client_id: str) -> Call[Acks]: ...
+
     @abstractmethod
     def cancel_all(self, pair: Instrument, order_ids: Sequence[str]) -> list[Call[Acks]]:
         """Only a venue with no cancel-all of its own needs *order_ids*."""

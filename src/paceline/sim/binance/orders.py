@@ -99,9 +99,10 @@ def placed(order: Order, trades: list[Trade], detail: str) -> Document:
     return document
 
 
-def queried(order: Order) -> Document:
+def queried(order: Order, client_id: str) -> Document:
     return {
         **_identity(order),
+        "clientOrderId": client_id,
         **_progress(order),
         "time": order.placed_ns // MILLISECOND,
         "updateTime": order.updated_ns // MILLISECOND,
@@ -114,7 +115,7 @@ def canceled(order: Order, cancel_id: str | None = None) -> Document:
         **_identity(order),
         **_progress(order),
         "origClientOrderId": order.client_id,
-        "clientOrderId": _id_once_canceled(order, cancel_id),
+        "clientOrderId": id_once_canceled(order, cancel_id),
         "transactTime": order.updated_ns // MILLISECOND,
     }
 
@@ -145,7 +146,7 @@ def execution_report(event: OrderEvent) -> Document:
     order, trade, terms = event.order, event.trade, _progress(event.order)
     client_id, former_id = order.client_id, event.reference
     if event.change is Change.CANCELED:
-        client_id, former_id = _id_once_canceled(order, event.reference), order.client_id
+        client_id, former_id = id_once_canceled(order, event.reference), order.client_id
     return {
         "e": "executionReport",
         "E": order.updated_ns // MILLISECOND,
@@ -175,7 +176,7 @@ def execution_report(event: OrderEvent) -> Document:
     }
 
 
-def _id_once_canceled(order: Order, chosen: str | None) -> str:
+def id_once_canceled(order: Order, chosen: str | None) -> str:
     return chosen or f"sim-cancel-{order.id}"
 
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 
 from paceline.sim import paging
-from paceline.sim.account import FEE, SpotAccount
+from paceline.sim.account import FEE, ORDERS_KEPT, SpotAccount
 from paceline.sim.binance import filters, formats, orders
 from paceline.sim.binance.host import Host
 from paceline.sim.broker import Broker, OrderRules
@@ -38,6 +38,17 @@ class _Account(SpotAccount):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         self.credits_due_ns: list[int] = []
+        self._ids_once_canceled: dict[int, str] = {}
+
+    def cancel(self, order: Order, now_ns: int, reference: str = "") -> None:
+        """The cancel's id replaces the order's client id."""
+        super().cancel(order, now_ns, reference)
+        self._ids_once_canceled[order.id] = orders.id_once_canceled(order, reference)
+        if len(self._ids_once_canceled) > ORDERS_KEPT:
+            del self._ids_once_canceled[next(iter(self._ids_once_canceled))]
+
+    def present_id(self, order: Order) -> str:
+        return self._ids_once_canceled.get(order.id, order.client_id)
 
     def _trade(self, order: Order, level: Level, now_ns: int, *, maker: bool) -> Trade:
         if not order.filled:
@@ -166,15 +177,21 @@ class Trading:
 
     def _order(self, call: Call) -> object:
         market = self._listings.required(call.params)
-        return orders.queried(self._broker.look_up(call, market, call.params))
+        order = self._broker.look_up(call, market, call.params)
+        present_id = self._broker.account(call).present_id(order)
+        if "orderId" not in call.params and present_id != order.client_id:
+            raise Failure(Fault.NO_SUCH_ORDER)
+        return orders.queried(order, present_id)
 
     def _open_orders(self, call: Call) -> object:
         resting = self._broker.resting(call, self._listings.optional(call.params))
-        return [orders.queried(order) for order in resting]
+        return [orders.queried(order, order.client_id) for order in resting]
 
     def _all_orders(self, call: Call) -> object:
         known = self._broker.history(call, self._listings.required(call.params))
-        return [orders.queried(o) for o in paging.oldest_first(known, call.params, "orderId")]
+        page = paging.oldest_first(known, call.params, "orderId")
+        account = self._broker.account(call)
+        return [orders.queried(order, account.present_id(order)) for order in page]
 
     def _trades(self, call: Call) -> object:
         params = call.params

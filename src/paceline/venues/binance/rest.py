@@ -87,6 +87,18 @@ class Binance(FormDialect):
 
         return Call("PUT", "/api/v3/order/amend/keepPriority", params, read)
 
+    def cancel_keeping_id(self, pair: Instrument, order: Order) -> Call[Acks] | None:
+        if not self.client_id.fullmatch(order.client_id):
+            return None
+        return self._cancel(pair, order.client_id, orderId=order.order_id)
+
+    def cancel_by_client_id(self, pair: Instrument, client_id: str) -> Call[Acks]:
+        return self._cancel(pair, client_id, origClientOrderId=client_id)
+
+    def _cancel(self, pair: Instrument, client_id: str, **which: str) -> Call[Acks]:
+        params = {"symbol": pair.venue_symbol, **which, "newClientOrderId": client_id}
+        return Call("DELETE", "/api/v3/order", params, self.read_ack)
+
     def more_fills(self, page: list[Fill]) -> Fields | None:
         return {"fromId": int(page[-1].trade_id) + 1} if len(page) == self.max_fills else None
 

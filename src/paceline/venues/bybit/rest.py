@@ -141,6 +141,9 @@ class Bybit(Dialect):
     def cancel(self, pair: Instrument, order_id: str) -> Call[Acks]:
         return self._write("cancel", _on(pair, orderId=order_id))
 
+    def cancel_by_client_id(self, pair: Instrument, client_id: str) -> Call[Acks]:
+        return self._write("cancel", _on(pair, orderLinkId=client_id))
+
     def cancel_all(self, pair: Instrument, order_ids: Sequence[str]) -> list[Call[Acks]]:
         def read(reply: Json) -> Acks:
             return [self._ack(row, pair.venue_symbol) for row in reply["result"]["list"]]

@@ -74,6 +74,10 @@ class Mexc(FormDialect):
         params = {"batchOrders": msgspec.json.encode(batch).decode()}
         return Call("POST", "/api/v3/batchOrders", params, lambda r: [*map(self._item, r)])
 
+    def cancel_by_client_id(self, pair: Instrument, client_id: str) -> Call[Acks]:
+        params = {"symbol": pair.venue_symbol, "origClientOrderId": client_id}
+        return Call("DELETE", "/api/v3/order", params, self.read_ack)
+
     def fills(self, pair: Instrument, order_id: str) -> Call[Page[Fill]]:
         call = super().fills(pair, order_id)
 

@@ -145,6 +145,10 @@ class Okx(Dialect):
     def cancel(self, pair: Instrument, order_id: str) -> Call[Acks]:
         return self._write("cancel-order", _named(pair, order_id), pair.venue_symbol)
 
+    def cancel_by_client_id(self, pair: Instrument, client_id: str) -> Call[Acks]:
+        named = {"instId": pair.venue_symbol, "clOrdId": client_id}
+        return self._write("cancel-order", named, pair.venue_symbol)
+
     def cancel_all(self, pair: Instrument, order_ids: Sequence[str]) -> list[Call[Acks]]:
         named = [_named(pair, order_id) for order_id in order_ids]
         batches = (named[at : at + self.max_batch] for at in range(0, len(named), self.max_batch))
