@@ -1,36 +1,59 @@
-"""10,000 seeded trades through every kind of fault, then a crash at every step, on virtual time.
+"""10,000 seeded trades through every kind of fault, and a crash at every step, on virtual time.
 
-`python -m bench.trading_faults [TRADES [SEED]]`. Any difference from the simulator fails.
+Any difference from the simulator fails.
 """
 
 import contextlib
 import logging
-import sys
 import tempfile
-import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 from tests.trading.campaigns import PATHS, crash_at_every_step, through_faults
 from tests.virtual import World
 
+TRADES_PER_SEED = 1000
+VENUE_BY_SEED = (*["bybit"] * 7, "binance", "okx", "mexc")
+
 
 def main():
-    trades, seed = map(int, [*sys.argv[1:3], *("10000", "0")[len(sys.argv) - 1 :]])
-    logging.getLogger("paceline").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        states, faults = through_faults(trades, seed)
-        World.end_all()
+    states, faults = Counter(), Counter()
+    with ProcessPoolExecutor() as pool:
+        for ended, met in pool.map(_trade, *zip(*enumerate(VENUE_BY_SEED), strict=True)):
+            states += ended
+            faults += met
         print(f"{states.total():,} trades, with no double, no exposure and exact balances")
         print(f"  {listed(states)}\n  {listed(faults)}", flush=True)
-        for path in PATHS:
-            steps = crash_at_every_step(path, seed)
-            crash_at_every_step(path, seed, again=True)
+        for path, steps in zip(PATHS, pool.map(_crash, PATHS), strict=True):
             print(f"{path}: recovered at each of {steps} steps, and if killed again", flush=True)
-        World.end_all()
-    print(f"{time.process_time():.0f} s of CPU")
 
 
 def listed(counts):
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+
+
+def _trade(seed, venue):
+    with _apart(f"seed {seed} on {venue}"):
+        return through_faults(TRADES_PER_SEED, seed, venue)
+
+
+def _crash(path):
+    with _apart(f"path {path!r}"):
+        crash_at_every_step(path, again=True)
+        return crash_at_every_step(path)
+
+
+@contextlib.contextmanager
+def _apart(name):
+    logging.getLogger("paceline").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        try:
+            yield
+        except Exception as error:
+            error.add_note(f"With {name}.")
+            raise
+        finally:
+            World.end_all()
 
 
 if __name__ == "__main__":

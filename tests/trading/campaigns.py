@@ -10,7 +10,8 @@ from paceline.sim.faults import Chaos
 from tests.trading.rig import ALWAYS, Rig
 from tests.virtual import World
 
-_FOR_GOOD_S = 20 * 86_400
+#: A provider's plan. Four tokens at this pace would be held up by the public node's.
+_NODE = {"requests": 1000, "method": 400}
 _FAULTS = (
     {"kind": "drop_transaction", "share": 0.03},
     {"kind": "expire_transaction", "share": 0.01},
@@ -20,8 +21,6 @@ _FAULTS = (
     {"kind": "worse_minimum", "share": 0.01},
     {"kind": "fee_spike", "share": 0.05},
     {"kind": "thin_book", "share": 0.25, "bp": 4000},
-    {"kind": "storm", "venue": "solana", "share": 0.003, "seconds": _FOR_GOOD_S},
-    {"kind": "storm", "venue": "jupiter", "share": 0.01, "seconds": _FOR_GOOD_S},
 )
 _CHAOS = Chaos(
     dropped_events=0.05,
@@ -34,7 +33,10 @@ _CHAOS = Chaos(
 
 def through_faults(trades, seed=0, cex="bybit"):
     """Four tokens at once. A halt is met as an operator would meet it: stop, resume, start."""
-    rig = Rig("max_daily_loss_usd = 1e6", BUILT_IN, cex=cex, seed=seed).start()
+    plan = "".join(f"venues.solana.limits.{name}.capacity = {n}\n" for name, n in _NODE.items())
+    node = {f"solana.{name}": capacity for name, capacity in _NODE.items()}
+    rig = Rig("max_daily_loss_usd = 1e6", BUILT_IN, cex=cex, seed=seed, governor=plan, limits=node)
+    rig.start()
     counts, limit = Counter(), {"bybit": (200, 10006)}.get(cex, (429, None))
 
     def lose_some(request, reply):
@@ -51,9 +53,16 @@ def through_faults(trades, seed=0, cex="bybit"):
                     continue
                 if found := await rig.market.opportunity(token, rig.random.choice((20, 150, 600))):
                     rig.trader.consider(found, may_trade=True)
-            if rig.random.random() < 0.003:
+            if rig.random.random() < 0.01:
                 counts["refused orders"] += 1
                 rig.script(method="POST", venue=cex, status=limit[0], code=limit[1], retry_after=1)
+            if rig.random.random() < 0.002:
+                counts["storms of 429s"] += 1
+                rig.disturb("storm", rig.random.choice(("solana", "jupiter")), seconds=3)
+            if rig.random.random() < 0.001:
+                counts["spells of rejected orders"] += 1
+                rig.sim.set_unfunded("rehearsal")
+                rig.world.loop.call_later(15, rig.sim.set_unfunded, "rehearsal", False)
             rig.http.sent.clear()
             await asyncio.sleep(0.4)
 

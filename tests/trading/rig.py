@@ -92,7 +92,7 @@ class Process:
         self.dies_at = lambda step: False
         self._rig = rig
         self._others = asyncio.all_tasks(rig.world.loop)
-        self.governor = rig.world.bot(rig.limits)
+        self.governor = rig.world.bot(rig.governor_config)
         self.governor.telemetry.alerts.send = self._alert
         network = Network.simulated(self.governor, ROOT)._replace(
             transport=self, dialler=rig.links, random=rig.random
@@ -156,7 +156,7 @@ class Rig:
         arb="",
         cex="bybit",
         mode=Mode.SIMULATED,
-        limits="",
+        governor="",
         seed=0,
         **market,
     ):
@@ -164,7 +164,8 @@ class Rig:
         self.sim, self.random = self.world.sim, Random(seed)
         self.settings = settings_from(f'cex = "{cex}"\n{arb}\n[trading]\n{config}')
         self.tokens = [BUILT_IN[symbol] for symbol in symbols]
-        self.mode, self.limits, self.path = mode, limits, self.world.folder / "journal.sqlite"
+        self.mode, self.governor_config = mode, governor
+        self.path = self.world.folder / "journal.sqlite"
         self.http, self.links = VirtualHttp(self.world), VirtualLinks(self.world, 0.25)
         self.market = TrueMarket(self.world, self.settings)
         self.alerts, self.ended, self.sends, self.durable = [], [], [], set()

@@ -13,7 +13,7 @@ from tests.trading.rig import ALWAYS, Rig
 
 def order_slots_left(rig):
     """As another bot finds them."""
-    other, holds = rig.world.bot(rig.limits), []
+    other, holds = rig.world.bot(rig.governor_config), []
     while True:
         hold = other.hold("binance", "POST", "/api/v3/order", timeout=0, base_url=ROOT)
         try:
@@ -27,12 +27,12 @@ def order_slots_left(rig):
 
 def with_order_slots(slots):
     limits = f"[venues.binance.limits.orders_1d]\ncapacity = {slots + 1}"  # One stays for exits.
-    return Rig(cex="binance", limits=limits).start()
+    return Rig(cex="binance", governor=limits).start()
 
 
 def test_a_trade_with_room_for_only_one_order_is_declined_before_its_first_leg():
     rig = with_order_slots(10)
-    rig.world.bot(rig.limits).hold(
+    rig.world.bot(rig.governor_config).hold(
         "binance", "POST", "/api/v3/order", count=9, base_url=ROOT
     ).wait()
 
@@ -60,7 +60,7 @@ def test_after_a_kill_the_rest_of_a_hedge_is_placed_before_any_new_trade():
     rig.settle()
 
     first, *rest = rig.ended[-1].hedges
-    assert first.filled / rig.ended[-1].plan.tokens == pytest.approx(0.4, abs=0.01)
+    assert float(first.filled / rig.ended[-1].plan.tokens) == pytest.approx(0.4, abs=0.01)
     assert rest
     assert rig.audit() == {"hedged": 1}
 
@@ -193,6 +193,23 @@ def test_an_outcome_that_stays_unknown_alerts_and_is_never_guessed():
     assert rig.trader.obstacle() == "overdue"
     assert "may be unhedged" in rig.alerts[-1]
     assert "expired" not in rig.settle().audit()
+
+
+@pytest.mark.parametrize("method", ["sendTransaction", "getSignatureStatuses", "getTransaction"])
+def test_a_lost_reply_from_the_node_does_not_hold_up_the_hedge(method):
+    rig, lost = Rig().start(), []
+
+    def lose_the_first(request, reply):
+        if method.encode() in request.body and not lost:
+            reply.lost = True
+            lost.append(request)
+        return reply
+
+    rig.http.tamper = lose_the_first
+    trade = rig.trade()
+
+    assert lost
+    assert (trade.state, trade.closed_ms - trade.opened_ms < 2000) == (State.HEDGED, True)
 
 
 def test_stopping_finishes_the_open_trade():

@@ -53,7 +53,7 @@ def sheets(summary: Summary, latest: int) -> list[Sheet]:
     measures = [
         ("Outcomes", ", ".join(f"{n:,} {state}" for state, n in summary.states.most_common())),
         ("Swapped", money(summary.volume)),
-        ("Fill rate, by dollars", _listed(kpis.p_fill, ".0%")),
+        ("Fill rate, by size in $", _listed(kpis.p_fill, ".0%")),
         ("Executed spread, bp", figure(kpis.exec_spread_bp)),
         ("Slippage, bp", _listed(kpis.slip_bp, "z.1f")),
         ("Mean net of a trade, $", figure(kpis.EV_per_trade, "z.4f")),

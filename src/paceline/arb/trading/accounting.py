@@ -16,6 +16,11 @@ class Pocket(NamedTuple):
     asset: str
 
 
+_WALLET_SOL: Final = Pocket("wallet", SOL.symbol)
+_WALLET_USDC: Final = Pocket("wallet", USDC.symbol)
+_CEX_USDT: Final = Pocket("cex", USDT)
+
+
 class Costs(NamedTuple):
     #: The network's. A pool's fee is inside its price, and no reply states it.
     dex_fee: Decimal = ZERO
@@ -47,14 +52,14 @@ def movements(trade: Trade) -> Iterator[tuple[Pocket, Decimal]]:
     """Each change that it made to a balance, exactly."""
     token = trade.token
     for swap in trade.swaps:
-        yield Pocket("wallet", SOL.symbol), whole(SOL, swap.lamports)
-        yield Pocket("wallet", USDC.symbol), whole(USDC, swap.usdc)
+        yield _WALLET_SOL, whole(SOL, swap.lamports)
+        yield _WALLET_USDC, whole(USDC, swap.usdc)
         if token.mint != SOL.mint:
             yield Pocket("wallet", token.symbol), whole(token, swap.tokens)
     for hedge in trade.hedges:
         sign = 1 if hedge.side == "buy" else -1
         yield Pocket("cex", token.symbol), sign * hedge.filled
-        yield Pocket("cex", USDT), -sign * hedge.value
+        yield _CEX_USDT, -sign * hedge.value
         for asset, fee in hedge.fees.items():
             yield Pocket("cex", asset), -fee
 

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import count
-from typing import Any, Final, NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any, Final, NamedTuple, TypeVar
 
 from msgspec import Struct
 from solders.transaction import VersionedTransaction
@@ -17,11 +16,15 @@ from paceline.venues.solana.transactions import Draft, Landed, Receipt, encoded
 from paceline.venues.solana.wallet import token_accounts
 
 log = logging.getLogger("paceline")
+T = TypeVar("T")
 
 #: The public node allows four calls of one method a second.
 POLL_S: Final = 0.3
 _POLLS_PER_EXPIRY_CHECK: Final = 10
-_WAIT_S: Final = 2
+#: For room. Anything that waited longer would be overtaken by the next attempt.
+_WAIT_S: Final = POLL_S
+_CONFIRMED: Final = {"commitment": "confirmed"}
+_FINALIZED: Final = {"commitment": "finalized"}
 _AMOUNT: Final = slice(64, 72)
 
 
@@ -51,6 +54,12 @@ class _Status(Struct, rename="camel"):
     confirmation_status: str | None = None
 
 
+class _Awaited(NamedTuple):
+    blockhash: str
+    last_valid_height: int
+    verdict: asyncio.Future[Receipt | None]
+
+
 _Statuses = AtSlot[list[_Status | None]]
 
 
@@ -59,8 +68,8 @@ class Chain:
         self._rpc = rpc
         self._owner = owner
         self._tasks = tasks
-        self._awaited: list[str] = []
-        self._next_poll: asyncio.Task[set[str]] | None = None
+        self._awaited: dict[str, _Awaited] = {}
+        self._watcher: asyncio.Task[None] | None = None
 
     async def funds(self, mints: Sequence[str]) -> Funds:
         slot, accounts = await self._rpc.accounts(self._addresses(mints))
@@ -102,62 +111,69 @@ class Chain:
 
     async def fate(self, signature: str, blockhash: str, last_valid_height: int) -> Receipt | None:
         """Its receipt once confirmed, or None once it can never land. It waits until it knows."""
-        for polls in count(1):
-            try:
-                if signature not in await self._confirmed_at_next_poll(signature):
-                    if polls % _POLLS_PER_EXPIRY_CHECK:
-                        continue
-                    if not await self._is_past(blockhash, last_valid_height):
-                        continue
-                    if await self._never_landed(signature):
-                        return None
-                if receipt := await self._receipt(signature):
-                    return receipt
-            except PacelineError as error:
-                log.info("A look-up of transaction %s failed: %s", signature, error)
-        raise AssertionError
-
-    async def _confirmed_at_next_poll(self, signature: str) -> set[str]:
-        """All that are awaited share one call."""
-        self._awaited.append(signature)
-        self._next_poll = self._next_poll or self._tasks.spawn(self._poll())
-        return await asyncio.shield(self._next_poll)
-
-    async def _poll(self) -> set[str]:
-        await asyncio.sleep(POLL_S)
-        signatures, self._awaited, self._next_poll = self._awaited, [], None
+        verdict = asyncio.get_running_loop().create_future()
+        self._awaited[signature] = _Awaited(blockhash, last_valid_height, verdict)
+        if self._watcher is None or self._watcher.done():
+            self._watcher = self._tasks.spawn(self._watch())
         try:
-            statuses = await self._ask("getSignatureStatuses", [signatures], _Statuses)
-        except PacelineError as error:
-            log.info("A poll of transactions failed: %s", error)
-            return set()
-        return {
-            signature
-            for signature, status in zip(signatures, statuses.value, strict=False)
-            if status and status.confirmation_status in ("confirmed", "finalized")
-        }
+            return await self._awaited[signature].verdict
+        finally:
+            del self._awaited[signature]
 
-    async def _is_past(self, blockhash: str, last_valid_height: int) -> bool:
-        if await self._ask("getBlockHeight", [{"commitment": "finalized"}], int) <= (
-            last_valid_height
-        ):
-            return False
-        # The height came from whoever built the transaction, so the node has to agree.
-        params = [blockhash, {"commitment": "confirmed"}]
-        return not (await self._ask("isBlockhashValid", params, AtSlot[bool])).value
+    async def _watch(self) -> None:
+        """No look-up waits for an earlier one, so a lost reply holds up no hedge."""
+        polls = 0
+        while True:
+            await asyncio.sleep(POLL_S)
+            if not self._awaited:
+                return
+            self._look_up(self._poll, [*self._awaited])
+            if (polls := polls + 1) % _POLLS_PER_EXPIRY_CHECK == 0:
+                self._look_up(self._check_expiry, self._awaited.copy())
 
-    async def _never_landed(self, signature: str) -> bool:
-        """Silence counts only from a node that has seen every block in which it could be."""
-        finalized = await self._ask("getSlot", [{"commitment": "finalized"}], int)
+    def _look_up(self, work: Callable[[T], Awaitable[None]], about: T) -> None:
+        async def quietly() -> None:
+            try:
+                await work(about)
+            except PacelineError as error:
+                log.info("A look-up of transactions failed: %s", error)
+
+        self._tasks.spawn(quietly())
+
+    async def _poll(self, signatures: list[str]) -> None:
+        statuses = await self._ask("getSignatureStatuses", [signatures], _Statuses)
+        for signature, status in zip(signatures, statuses.value, strict=False):
+            if status and status.confirmation_status in ("confirmed", "finalized"):
+                self._look_up(self._fetch_receipt, signature)
+
+    async def _check_expiry(self, awaited: dict[str, _Awaited]) -> None:
+        height = await self._ask("getBlockHeight", [_FINALIZED], int)
+        for signature, (blockhash, last_valid_height, _) in awaited.items():
+            if height > last_valid_height:
+                await self._look_one_last_time(signature, blockhash)
+
+    async def _look_one_last_time(self, signature: str, blockhash: str) -> None:
+        # The last valid height came from whoever built the transaction, so the node has to agree.
+        if (await self._ask("isBlockhashValid", [blockhash, _CONFIRMED], AtSlot[bool])).value:
+            return
+        finalized = await self._ask("getSlot", [_FINALIZED], int)
         params = [[signature], {"searchTransactionHistory": True}]
         statuses = await self._ask("getSignatureStatuses", params, _Statuses)
-        return bool(statuses.value == [None] and statuses.context.slot >= finalized)
+        if statuses.value != [None]:
+            await self._fetch_receipt(signature)
+        elif statuses.context.slot >= finalized:  # Or this node may yet find it.
+            self._conclude(signature, None)
 
-    async def _receipt(self, signature: str) -> Receipt | None:
-        options = {"commitment": "confirmed", "maxSupportedTransactionVersion": 0}
-        params = [signature, {**options, "encoding": "json"}]
-        landed: Landed | None = await self._ask("getTransaction", params, Landed | None)
-        return landed.receipt(self._owner) if landed else None
+    async def _fetch_receipt(self, signature: str) -> None:
+        options = {**_CONFIRMED, "encoding": "json", "maxSupportedTransactionVersion": 0}
+        if signature in self._awaited and (
+            landed := await self._ask("getTransaction", [signature, options], Landed | None)
+        ):
+            self._conclude(signature, landed.receipt(self._owner))
+
+    def _conclude(self, signature: str, receipt: Receipt | None) -> None:
+        if (awaited := self._awaited.get(signature)) and not awaited.verdict.done():
+            awaited.verdict.set_result(receipt)
 
     async def _ask(self, method: str, params: list[Any], result: Any, lane: str = "exit") -> Any:
         return await self._rpc.call(method, params, result, lane=lane, timeout=_WAIT_S, retry=False)
