@@ -1,5 +1,9 @@
 """What stops a trade from beginning, and never stops one from ending."""
 
+import json
+import re
+from pathlib import Path
+
 import pytest
 from prometheus_client import CollectorRegistry
 
@@ -170,3 +174,11 @@ def test_kpis_are_exported_from_the_start():
     assert registry.get_sample_value(*series[0]) == 1
     assert registry.get_sample_value("cost_bp", {"kind": "cex_fee"}) == pytest.approx(10, abs=0.2)
     assert registry.get_sample_value("EV_per_trade") == float(rig.trader.position.net) > 0
+
+
+def test_the_dashboard_reads_only_metrics_that_exist():
+    dashboard = json.loads((Path(__file__).parents[2] / "ops/trading.dashboard.json").read_text())
+    queries = " ".join(each["expr"] for panel in dashboard["panels"] for each in panel["targets"])
+    families = TradingCollector(Rig().start().trader).collect()
+
+    assert set(re.findall(r"(\w+)\{", queries)) == {s.name for f in families for s in f.samples}
