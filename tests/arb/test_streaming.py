@@ -90,3 +90,25 @@ def test_an_opportunity_that_jupiter_does_not_confirm_never_reaches_the_trader()
 
     assert rig.seen
     assert not rig.offers
+
+
+def test_a_pool_whose_updates_stop_is_not_believed_for_long():
+    rig = Rig(symbols=["SOL"], jump_every_s=3).start().wait(5)
+
+    rig.disturb("freeze", "solana", "SOL/pool", seconds=12).wait(3)
+    rig.seen.clear()
+    rig.wait(25)
+
+    assert rig.seen
+    assert all(is_true(rig, each) for each in rig.seen)
+
+
+@pytest.mark.parametrize(("bp", "reads"), [(5, 0), (-5, 1)])
+def test_a_quiet_pool_is_read_again_when_jupiter_offers_less(bp, reads):
+    rig = Rig(symbols=["RAY"], jump_every_s=0).disturb("quiet", match="RAY")
+    rig.disturb("misquote", match="RAY", bp=bp).start().wait(0.4)
+    before = rig.http.count("/solana")
+
+    rig.wait(1.5)
+
+    assert rig.http.count("/solana") - before == reads

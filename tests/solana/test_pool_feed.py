@@ -189,13 +189,45 @@ def test_the_audit_finds_an_unannounced_change_and_subscribes_anew(node, pool, i
     node.change(whirlpool_accounts(50, HELD))
     slot = node.slot
     node.world.wait(29)
-    assert both_ways(pool) == exact_whirlpool(50)
+    assert pool.obstacle is NoQuote.STALE
 
     if is_only_late:
+        node.updates.clear()
         node.notify(POOL, slot=slot)
+        assert node.updates == [None]
     node.world.wait(8)
 
     assert (node.dials, both_ways(pool)) == (dials, exact_whirlpool(50))
+
+
+def trade_each_slot(node, ticks):
+    for tick in ticks:
+        node.accounts |= whirlpool_accounts(tick, HELD)
+        node.notify(POOL)
+        node.world.wait(0.4)
+
+
+def test_a_busy_pool_whose_subscription_dies_loses_its_old_price_in_seconds(node, pool):
+    trade_each_slot(node, range(11, 20))
+    del node.link.subscriptions[POOL]
+
+    trade_each_slot(node, range(20, 26))
+    assert both_ways(pool) != exact_whirlpool(19)
+    trade_each_slot(node, [26])
+    assert pool.obstacle is NoQuote.STALE
+
+    node.world.wait(8)
+    assert (node.dials, both_ways(pool)) == (2, exact_whirlpool(26))
+
+
+def test_a_busy_pool_that_only_goes_quiet_costs_one_read_and_stays_quoted(node, pool):
+    reads = node.reads
+    trade_each_slot(node, range(11, 30))
+    assert node.reads == reads
+
+    node.world.wait(15)
+
+    assert (node.reads, node.dials, both_ways(pool)) == (reads + 1, 1, exact_whirlpool(29))
 
 
 @pytest.mark.parametrize("slot_s", [0.2, 0.4])

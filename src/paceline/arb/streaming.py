@@ -231,6 +231,9 @@ class Streaming:
         if not isinstance(theirs, DexPrice):
             return None
         ours = [price.amount_out for price in (before, self.price(*ask)) if price]
+        # Jupiter can route through our pool, so it has no other reason to offer less.
+        if ours and theirs.amount_out < min(ours):
+            followed.live.doubt()
         if followed.referee.note(theirs.amount_out, ours, self._now_ns()):
             followed.watch.is_streamed = False
             symbol, minutes = ask.watch.token.symbol, self._shared.settings.pools.bench_s / 60

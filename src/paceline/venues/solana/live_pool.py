@@ -1,6 +1,7 @@
 """One followed pool: an exact quote, or the reason for none. It does no I/O."""
 
 import logging
+from collections import deque
 from collections.abc import Callable
 from typing import Final
 
@@ -21,6 +22,12 @@ AUDIT_NS: Final = 30 * SECOND
 RETRY_NS: Final = 2 * SECOND
 #: How long after a snapshot has shown a change its notification may still come.
 NOTIFIED_WITHIN_NS: Final = 3 * SECOND
+#: Until it comes, the snapshot is all there is, and it ages like any fetched price.
+SNAPSHOT_GOOD_NS: Final = 250 * MILLISECOND
+#: A pool is read early once it has been silent for this long, and for as long as its last few
+#: changes took together. One that trades at random does that after one change in 32.
+ODD_SILENCE_NS: Final = 2 * SECOND
+_CHANGES_KEPT: Final = 6
 
 
 class LivePool:
@@ -45,8 +52,11 @@ class LivePool:
         self._state: Pool | NoQuote = NoQuote.DISCONNECTED
         self._mirror: Mirror | None = None
         self._newest: dict[str, tuple[int, Account | None]] = {}
+        #: When a snapshot showed each change that the socket has yet to announce.
         self._unannounced: dict[str, int] = {}
-        self._audit_due_ns = 0
+        self._changes_ns: deque[int] = deque(maxlen=_CHANGES_KEPT)
+        #: The regular read, and the next one, which may be sooner.
+        self._audit_due_ns = self._check_due_ns = 0
         self._token_is_a = True
         self._price_scale = 1.0
 
@@ -77,7 +87,8 @@ class LivePool:
 
     def load(self, snapshot: Snapshot, addresses: tuple[str, ...]) -> None:
         """Start afresh from a read of *addresses* and both mints, and reapply whatever is newer."""
-        self._audit_due_ns = self.snapshot_due_ns = self._clock.uptime_ns() + AUDIT_NS
+        self._audit_due_ns = self._clock.uptime_ns() + AUDIT_NS
+        self._check_due_ns = self.snapshot_due_ns = self._audit_due_ns
         self.slot, self.wanted = snapshot.slot, addresses
         try:
             mirror = self._checked_mirror(snapshot)
@@ -100,10 +111,10 @@ class LivePool:
             self.wanted = (self.spec.address,)
 
     def take(self, address: str, slot: int, account: Account | None) -> bool:
-        """A notification. Returns whether the pool's state has changed."""
-        self._unannounced.pop(address, None)
+        """A notification. Returns whether the pool's quotes may have changed."""
+        was_awaited = self._unannounced.pop(address, None) is not None
         if address in self._newest and slot < self._newest[address][0]:
-            return False
+            return was_awaited
         self._newest[address] = slot, account
         if not (mirror := self._mirror):
             return False
@@ -111,10 +122,15 @@ class LivePool:
         try:
             mirror.take(address, slot, account)
             self.slot = max(self.slot, slot)
-            self._publish(mirror)
+            self._publish(mirror, is_announced=True)
         except BadAccount as error:
             self._refuse(NoQuote.BAD_ACCOUNT, str(error), GRACE_NS)
-        return self._state is not before
+        return was_awaited or self._state is not before
+
+    def doubt(self) -> None:
+        """Something else says that its price is old. It is read again, unless it changes first."""
+        self._check_due_ns = now_ns = self._clock.uptime_ns()
+        self.snapshot_due_ns = min(self.snapshot_due_ns, now_ns)
 
     def forget(self, reason: NoQuote) -> None:
         """A node replays nothing, so what one socket said is no use on the next."""
@@ -124,20 +140,26 @@ class LivePool:
 
     def has_lost_subscription(self, now_ns: int) -> bool:
         """Whether a snapshot has shown a change that the socket never announced."""
-        return any(now_ns > due_ns for due_ns in self._unannounced.values())
+        return self._unannounced_for_ns(now_ns) > NOTIFIED_WITHIN_NS
+
+    def _unannounced_for_ns(self, now_ns: int) -> int:
+        return now_ns - min(self._unannounced.values(), default=now_ns)
 
     def _note_unannounced(self, snapshot: Snapshot, addresses: tuple[str, ...]) -> None:
-        due_ns, earlier = self._clock.uptime_ns() + NOTIFIED_WITHIN_NS, self._unannounced
+        now_ns, earlier = self._clock.uptime_ns(), self._unannounced
         self._unannounced = {at: earlier[at] for at in addresses if at in earlier}
         for address in self._newest.keys() & addresses if self._mirror else ():
             slot, account = self._newest[address]
             if slot < snapshot.slot and account != snapshot.accounts[address]:
-                self._unannounced.setdefault(address, due_ns)
+                self._unannounced.setdefault(address, now_ns)
 
     def _current(self) -> Pool | NoQuote:
-        if isinstance(self._state, NoQuote) or self._is_feed_live(self._clock.uptime_ns()):
+        if isinstance(self._state, NoQuote):
             return self._state
-        return NoQuote.STALE
+        now_ns = self._clock.uptime_ns()
+        if self._unannounced and self._unannounced_for_ns(now_ns) > SNAPSHOT_GOOD_NS:
+            return NoQuote.STALE
+        return self._state if self._is_feed_live(now_ns) else NoQuote.STALE
 
     def _checked_mirror(self, snapshot: Snapshot) -> Mirror:
         spec, mirror = self.spec, self._new_mirror(snapshot)
@@ -165,16 +187,24 @@ class LivePool:
             return WhirlpoolMirror(self.spec.address, snapshot)
         return RaydiumMirror(self.spec.address, snapshot, self._clock.wall_ns() // SECOND)
 
-    def _publish(self, mirror: Mirror) -> None:
+    def _publish(self, mirror: Mirror, *, is_announced: bool = False) -> None:
         now_ns, state = self._clock.uptime_ns(), mirror.pool()
         if state is not self._state:
             self._state, self.updated_ns = state, now_ns
+            if is_announced and not isinstance(state, NoQuote):
+                self._expect_another_change(now_ns)
         if wanted := mirror.wanted():
             self.wanted, self.snapshot_due_ns = wanted, min(self.snapshot_due_ns, now_ns)
         elif state is NoQuote.OUT_OF_STEP:
             self.snapshot_due_ns = min(self.snapshot_due_ns, now_ns + GRACE_NS)
         else:
-            self.snapshot_due_ns = self._audit_due_ns
+            self.snapshot_due_ns = self._check_due_ns
+
+    def _expect_another_change(self, now_ns: int) -> None:
+        changes = self._changes_ns
+        changes.append(now_ns)
+        usual_ns = now_ns - changes[0] if len(changes) == _CHANGES_KEPT else AUDIT_NS
+        self._check_due_ns = min(self._audit_due_ns, now_ns + max(ODD_SILENCE_NS, usual_ns))
 
     def _refuse(self, reason: NoQuote, problem: str, retry_ns: int) -> None:
         if problem != self.problem:
