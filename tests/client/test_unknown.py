@@ -10,7 +10,18 @@ from paceline import NeverArrived, OutcomeUnknown, Rejected, State
 from paceline.sim import Reply
 from paceline.sim.faults import Chaos
 from tests.client.faults import Run
-from tests.client.rig import SOL, TIMED_OUT, VENUES, Rig, bid, scenario, take, until
+from tests.client.rig import (
+    SOL,
+    TIMED_OUT,
+    VENUES,
+    Rig,
+    bid,
+    scenario,
+    summary,
+    take,
+    true_summary,
+    until,
+)
 
 
 def cancel_route(rig):
@@ -49,6 +60,52 @@ async def test_the_stream_confirms_an_order_that_the_first_query_missed(rig, cli
     assert [(await anext(updates)).state for _ in range(2)] == [State.UNKNOWN, State.OPEN]
     assert rig.world.arrivals(method="GET", path=rig.look_up_path)[0].code == -2013
     assert len(rig.placings) == 1
+
+
+@pytest.mark.parametrize("count", [1, 70])
+@scenario(stream=True)
+async def test_the_stream_ends_the_wait_for_a_lost_reply(rig, client, count):
+    def lose(request, reply):
+        reply.lost = rig.is_placing(request)
+        return reply
+
+    if count > 1:  # So that the order goes in a batch, on a venue that has them.
+        await asyncio.gather(*(bid(client) for _ in range(count - 1)))
+    rig.http.tamper = lose
+
+    async with asyncio.timeout(3):
+        order = await take(client)
+
+    await asyncio.sleep(30)
+    assert summary(client.order(SOL, order.client_id)) == true_summary(rig.truth[-1])
+    assert len(rig.truth) == count
+
+
+@scenario("binance", stream=True)
+async def test_a_cancelled_place_is_followed_if_it_has_left_and_else_withdrawn(rig, client):
+    placings = [asyncio.create_task(bid(client, client_id=f"n{n}")) for n in range(120)]
+    await asyncio.sleep(0.001)
+    have_left = len(rig.placings)
+
+    for placing in placings:
+        placing.cancel()
+
+    await asyncio.sleep(20)
+    states = [client.order(SOL, f"n{n}").state for n in range(120)]
+    assert 0 < len(rig.truth) == have_left == states.count(State.OPEN) < 120
+    assert set(states) == {State.OPEN, State.UNSENT}
+
+
+@scenario(stream=True)
+async def test_closing_the_client_ends_a_place_that_is_in_flight(rig, client):
+    rig.delay_orders(None)
+    placing = asyncio.create_task(bid(client))
+    await asyncio.sleep(1)
+
+    await client.__aexit__()
+
+    with pytest.raises(OutcomeUnknown):
+        await placing
 
 
 @scenario()

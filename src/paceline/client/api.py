@@ -68,7 +68,8 @@ class Client(Reader):
         self._patience = seconds(patience, "patience")
         self._blotter = blotter = Blotter()
         self._inquiries = inquiries = Inquiries(session, blotter, tasks)
-        self._dispatcher = Dispatcher(session, Courier(session, blotter, inquiries), tasks, random)
+        courier = Courier(session, blotter, inquiries)
+        self._dispatcher = Dispatcher(session, blotter, courier, tasks, random)
         self._changes = Changes(session, blotter, inquiries, self._dispatcher, tasks, patience)
         self._stream = None
         if stream and credentials:
@@ -115,7 +116,7 @@ class Client(Reader):
         record = self._blotter.tracker.begin(order)
         parcel = Parcel(record, fields, terms.may_rest, lane, window, deadline_ns)
 
-        await self._dispatcher.submit(parcel)
+        await self._dispatcher.submit(parcel, is_streaming=self._inquiries.is_streaming)
 
         if record.order.state is State.UNSENT or isinstance(parcel.error, Rejected):
             error = parcel.error or parcel.stopped

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections import defaultdict
+from contextvars import copy_context
 from itertools import count
 from random import Random
+from typing import Final
 
 from paceline.client.batching import BatchQueue
+from paceline.client.blotter import Blotter
 from paceline.client.courier import Courier, Parcel, Trip
 from paceline.client.session import Session
 from paceline.client.tasks import Tasks, closed_error
@@ -17,9 +20,16 @@ from paceline.orders.errors import Throttled
 from paceline.orders.states import State
 from paceline.orders.tracker import Record
 
+#: The reply may say more than the stream's first word, so it is given this long to come.
+REPLY_WITHIN_S: Final = 0.25
+
 
 class Dispatcher:
-    def __init__(self, session: Session, courier: Courier, tasks: Tasks, random: Random) -> None:
+    def __init__(
+        self, session: Session, blotter: Blotter, courier: Courier, tasks: Tasks, random: Random
+    ) -> None:
+        self._blotter = blotter
+        self._tasks = tasks
         self._now = session.now
         self._has_batches = session.dialect.max_batch > 1
         self._courier = courier
@@ -29,25 +39,28 @@ class Dispatcher:
         )
         self.parcels: dict[Record, Parcel] = {}
 
-    async def submit(self, parcel: Parcel) -> None:
-        """On return the order is pending no longer. Only a venue's refusal is sent again."""
+    async def submit(self, parcel: Parcel, *, is_streaming: bool) -> None:
+        """On return the order is pending no longer. The stream may settle that before the reply."""
         record = parcel.record
         self.parcels[record] = parcel
+        if not is_streaming:
+            try:
+                await self._send(parcel)
+            finally:
+                self._finish(parcel)
+            return
+        # The request is left to end by itself: a cancelled one would count as in flight for long.
+        sending = self._tasks.spawn(self._send(parcel), copy_context())
+        sending.add_done_callback(lambda _: self._finish(parcel))
         try:
-            for failures in count(1):
-                await self._deliver(parcel)
-                if not isinstance(parcel.error, Throttled) or failures == MAX_ATTEMPTS:
-                    break
-                delay_ns = backoff_ns(failures, 0, self._random)
-                if parcel.stopped or self._now() + delay_ns > parcel.deadline_ns:
-                    break
-                await asyncio.sleep(delay_ns / SECOND)
-                if record.order.state is not State.PENDING:
-                    break
-        finally:
-            del self.parcels[record]
+            await asyncio.wait([sending], timeout=REPLY_WITHIN_S)
             if record.order.state is State.PENDING:
-                self._stop(parcel, Refused(f"The {record.order} was not sent."))
+                await self._blotter.until(record, lambda o: o.state is not State.PENDING, None)
+        except asyncio.CancelledError:
+            self.withdraw(record)
+            raise
+        if sending.done() and not sending.cancelled():
+            sending.result()
 
     def withdraw(self, record: Record) -> None:
         if parcel := self.parcels.get(record):
@@ -57,6 +70,25 @@ class Dispatcher:
     def close(self) -> None:
         for parcel in self.parcels.values():
             self._stop(parcel, closed_error())
+
+    async def _send(self, parcel: Parcel) -> None:
+        """Only a venue's refusal is sent again."""
+        for failures in count(1):
+            await self._deliver(parcel)
+            if not isinstance(parcel.error, Throttled) or failures == MAX_ATTEMPTS:
+                break
+            delay_ns = backoff_ns(failures, 0, self._random)
+            if parcel.stopped or self._now() + delay_ns > parcel.deadline_ns:
+                break
+            await asyncio.sleep(delay_ns / SECOND)
+            if parcel.record.order.state is not State.PENDING:
+                break
+
+    def _finish(self, parcel: Parcel) -> None:
+        record = parcel.record
+        del self.parcels[record]
+        if record.order.state is State.PENDING:
+            self._stop(parcel, Refused(f"The {record.order} was not sent."))
 
     async def _deliver(self, parcel: Parcel) -> None:
         # A hold keeps room for single orders.

@@ -31,9 +31,11 @@ class Tasks:
         self._running: set[asyncio.Task[Any]] = set()
         self.is_closed = False
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        # In a blank context, so that it spends neither the caller's lane nor its hold.
-        task = asyncio.get_running_loop().create_task(work, context=Context())
+    def spawn(
+        self, work: Coroutine[Any, Any, T], context: Context | None = None
+    ) -> asyncio.Task[T]:
+        # By default in a blank context, so that it spends neither the caller's lane nor its hold.
+        task = asyncio.get_running_loop().create_task(work, context=context or Context())
         self._running.add(task)
         task.add_done_callback(self._reap)
         if self.is_closed:
