@@ -7,6 +7,7 @@ import pytest
 
 import paceline
 from paceline import ConfigError, Fill, InvalidOrder, Rejected, State
+from paceline.net.http import NoAnswer
 from tests.client.rig import SOL, VENUES, Rig, bid, scenario, summary, take, true_summary
 
 PAIRS = [f"{base}/USDT" for base in ("BTC", "ETH", "SOL", "XRP", "ADA", "测试币")]
@@ -268,6 +269,34 @@ def test_a_testnet_client_goes_nowhere_else_and_has_its_own_budget(venue):
     rig.http.send = to_simulator
     assert rig.world.run(trade()) in ("testnet", "demo")
     assert all("testnet" in url for url in urls)
+
+
+@pytest.mark.parametrize(
+    ("venue", "address"),
+    [
+        ("binance", "wss://ws-api.testnet.binance.vision/ws-api/v3"),
+        ("okx", "wss://wspap.okx.com/ws/v5/private"),
+        ("bybit", "wss://stream-testnet.bybit.com/v5/private"),
+    ],
+)
+def test_a_testnet_client_streams_from_the_testnet(venue, address):
+    rig, dialled = Rig(venue), set()
+    send = rig.http.send
+
+    async def nowhere(url, receiver):
+        dialled.add(url)
+        raise NoAnswer("not sent")
+
+    async def connect():
+        async with rig.client(base_url=None, testnet=True):
+            await asyncio.sleep(1)
+
+    rig.links = nowhere
+    rig.http.send = lambda method, url, *rest: send(
+        method, f"http://127.0.0.1/{venue}/{url.split('/', 3)[3]}", *rest
+    )
+    rig.world.run(connect())
+    assert dialled == {address}
 
 
 @pytest.mark.parametrize(

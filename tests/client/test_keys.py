@@ -98,5 +98,6 @@ def test_a_slow_reply_does_not_spoil_the_clock_and_a_step_of_it_is_followed():
     time.learn(5000, now - 10 * MILLISECOND, now)
     time.learn(1000, now - 8000 * MILLISECOND, now)
     assert time.now_ms() == 5000
+    assert (now + time.offset_ns) // MILLISECOND == 5005
     time.learn(2000, now - 10 * MILLISECOND, now)
     assert time.now_ms() == 2000

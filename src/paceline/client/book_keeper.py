@@ -90,7 +90,7 @@ class Keeper:
     def on_update(self, update: Update) -> None:
         shared, sequencer = self._shared, self.sequencer
         now_ns = shared.now_ns()
-        lag_ns = now_ns + shared.source.offset_ns - update.sent_ms * MILLISECOND
+        lag_ns = now_ns + shared.source.time.offset_ns - update.sent_ms * MILLISECOND
         if sequencer.take(update, now_ns, lag_ns if lag_ns > 0 else 0):
             if sequencer.id is None:
                 self._repair(NoPrice.GAPPED)

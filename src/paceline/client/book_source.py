@@ -1,14 +1,14 @@
 """What books need from REST: snapshots, second opinions, and the venue's time."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Final, Generic, NamedTuple, TypeVar
 
 from paceline.client.feed import NotServed
 from paceline.client.feed_format import UNREADABLE, Format, Get
-from paceline.clock import MILLISECOND, Clock
+from paceline.client.venue_time import VenueTime
+from paceline.clock import Clock
 from paceline.errors import PacelineError
 from paceline.governor import Permit, Verdict
 from paceline.market.book import Depth
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 #: The first sample pays for the handshakes, so a few follow it at once.
 _FIRST_SAMPLES: Final = 3
-_SAMPLES_KEPT: Final = 5
 _SAMPLE_EVERY_S: Final = 60
 _SNAPSHOTS_AT_ONCE: Final = 4
 
@@ -37,8 +36,7 @@ class Source:
     def __init__(
         self, route: Route, wire: Format, clock: Clock, headers: Mapping[str, str]
     ) -> None:
-        #: The venue's time less our uptime. Until the venue is heard, our wall clock stands in.
-        self.offset_ns = clock.wall_ns() - clock.uptime_ns()
+        self.time = VenueTime(clock)
         self._route = route
         self._wire = wire
         self._now_ns = clock.uptime_ns
@@ -46,18 +44,16 @@ class Source:
         self._snapshot_turn = asyncio.Semaphore(_SNAPSHOTS_AT_ONCE)
 
     async def follow_time(self) -> None:
-        """Keep `offset_ns` by the quickest recent round trip, which leaves the least doubt."""
-        samples: deque[tuple[int, int]] = deque(maxlen=_SAMPLES_KEPT)
+        samples = 0
         while True:
             pause_s = 5
             with suppress(PacelineError):
                 venue_ms, asked_ns, _ = await self._get(
                     self._wire.get_time, self._wire.read_time_ms
                 )
-                trip_ns = self._now_ns() - asked_ns
-                samples.append((trip_ns, venue_ms * MILLISECOND - asked_ns - trip_ns // 2))
-                self.offset_ns = min(samples)[1]
-                pause_s = 0 if len(samples) < _FIRST_SAMPLES else _SAMPLE_EVERY_S
+                self.time.learn(venue_ms, asked_ns, self._now_ns())
+                samples += 1
+                pause_s = 0 if samples < _FIRST_SAMPLES else _SAMPLE_EVERY_S
             await asyncio.sleep(pause_s)
 
     async def snapshot(

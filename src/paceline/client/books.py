@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from random import Random, SystemRandom
-from typing import Final, NamedTuple, Self
-from urllib.parse import urlsplit
+from typing import Final, Self
 
 from paceline.client.book_checks import check_silent_books
 from paceline.client.book_keeper import Keeper, Shared
 from paceline.client.book_source import Source
 from paceline.client.feed import Feed
 from paceline.client.feed_format import Format, format_of
+from paceline.client.hosts import Hosts
 from paceline.client.tasks import Tasks
 from paceline.clock import SECOND, SYSTEM_CLOCK, Clock
 from paceline.errors import ConfigError, PacelineError
@@ -72,16 +72,18 @@ class Books:
             )
         self.venue = venue
         governor, random = governor or Governor(), random or SystemRandom()
-        rest_url, stream_url, headers = _address(governor, venue, wire, base_url, testnet)
+        hosts = Hosts(venue, governor.rulebook, base_url, testnet=testnet)
         self._transport = transport or HttpClient(_HTTP_TIMEOUT_S)
         self._owns_transport = transport is None
-        sender = Client(None, None, "public", None, bool(headers))
-        route = Route(governor, self._transport, venue, rest_url, sender)
+        sender = Client(None, None, "public", None, bool(hosts.headers))
+        route = Route(
+            governor, self._transport, venue, hosts.rest("GET", wire.get_time.path), sender
+        )
         self._tasks = Tasks()
         self._shared = Shared(
             venue,
             wire,
-            Source(route, wire, clock, headers),
+            Source(route, wire, clock, hosts.headers),
             _offered_depth(venue, wire, depth),
             Tolerance(round(max_age * SECOND), round(max_lag * SECOND)),
             clock.uptime_ns,
@@ -90,7 +92,7 @@ class Books:
             on_snapshot=on_frame,
             listeners=(on_update,) if on_update else (),
         )
-        address = (governor, venue, stream_url, wire.path)
+        address = (governor, venue, hosts.stream(wire.path), wire.path)
         connect = partial(Connection, *address, upkeep=wire.upkeep, dialler=dialler, random=random)
         self._new_feed = partial(Feed, wire, connect, on_frame)
         self._first_symbols = [*map(_spelt, [symbols] if isinstance(symbols, str) else symbols)]
@@ -218,32 +220,6 @@ class Books:
             now_ns = self._shared.now_ns()
             for keeper in [*self._keepers.values()]:
                 keeper.tend(now_ns)
-
-
-class _Address(NamedTuple):
-    rest_url: str
-    stream_url: str
-    headers: dict[str, str]
-
-
-def _address(
-    governor: Governor, venue: str, wire: Format, root: str | None, testnet: bool
-) -> _Address:
-    if root is not None:
-        parts = urlsplit(root)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ConfigError(f"base_url is a root URL like http://127.0.0.1:8800, not {root!r}.")
-        url = f"{root.rstrip('/')}/{venue}"
-        return _Address(url, url, {})
-    rules = governor.rulebook.venue(venue)
-    if not testnet:
-        stream = rules.stream(wire.path)[1]
-        assert stream
-        return _Address(rules.area(wire.get_time.path).upstream, stream.upstream, {})
-    if wire.testnet is None:
-        raise ConfigError(f"{venue} has no testnet. Rehearse on `paceline sim`, with base_url=.")
-    demo_header = rules.rules.demo_header
-    return _Address(*wire.testnet, {demo_header: "1"} if demo_header else {})
 
 
 def _offered_depth(venue: str, wire: Format, depth: int | None) -> int:

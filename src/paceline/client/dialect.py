@@ -68,10 +68,6 @@ Acks = list[Order | Failure]
 
 class Dialect(ABC):
     name: ClassVar[str]
-    #: REST hosts, by the name of the budget that a path is charged to.
-    test_hosts: ClassVar[Mapping[str, str]] = {}
-    #: Sent with every request to the testnet.
-    test_headers: ClassVar[Mapping[str, str]] = {}
     key_kinds: ClassVar[tuple[KeyKind, ...]] = ("HMAC",)
     needs_passphrase: ClassVar = False
     has_json_bodies: ClassVar = True

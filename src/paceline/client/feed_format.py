@@ -41,17 +41,11 @@ class Get(NamedTuple):
     params: dict[str, str | int]
 
 
-class Testnet(NamedTuple):
-    rest_url: str
-    stream_url: str
-
-
 class Format(ABC):
     """Symbols here are spelt as the venue spells them."""
 
     path: ClassVar[str]
     upkeep: ClassVar[Upkeep]
-    testnet: ClassVar[Testnet | None]
     topics_per_connection: ClassVar[int]
     topics_per_request: ClassVar[int]
     #: The levels a side that can be asked for, ascending.

@@ -40,7 +40,6 @@ class Notice(NamedTuple):
 class PrivateFormat(ABC):
     path: ClassVar[str]
     upkeep: ClassVar[Upkeep]
-    test_host: ClassVar = ""
     #: Where to get, renew and end the key that goes in the address, on a venue that has one.
     listen_key_path: ClassVar = ""
 
@@ -74,7 +73,7 @@ class PrivateStream:
         self.connection = Connection(
             session.governor,
             venue,
-            session.hosts.stream(wire.path, wire.test_host),
+            session.hosts.stream(wire.path),
             self._keyed_path if wire.listen_key_path else wire.path,
             on_frame=self._on_frame,
             on_open=self._on_open,

@@ -48,7 +48,7 @@ class Reader:
         self._tasks = Tasks()
         self._closers = AsyncExitStack()
         self._is_open = False
-        hosts = Hosts(dialect, governor.rulebook, base_url, testnet=testnet)
+        hosts = Hosts(dialect.name, governor.rulebook, base_url, testnet=testnet)
         if transport is None:
             transport = HttpClient(HTTP_TIMEOUT_S)
             self._closers.push_async_callback(transport.close)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, ValidationError, field
 
 from paceline.client.feed_binance_style import BinanceStyle
-from paceline.client.feed_format import Ack, Farewell, Testnet, decoder
+from paceline.client.feed_format import Ack, Farewell, decoder
 from paceline.market.ladder import Level
 from paceline.market.sequencer import Update
 from paceline.net.connection import Upkeep
@@ -32,7 +32,6 @@ _WRAPPED, _BARE, _OBJECT = decoder(_Wrapped), decoder(_Diff), decoder(dict[str, 
 class BinanceFormat(BinanceStyle):
     path = "/stream"
     upkeep = Upkeep(lifetime_s=86_400)
-    testnet = Testnet("https://testnet.binance.vision", "wss://stream.testnet.binance.vision")
     # 1,024 are allowed, but all the books of a connection need a snapshot when it drops.
     topics_per_connection = 200
     topics_per_request = 100

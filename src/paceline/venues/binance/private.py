@@ -17,7 +17,6 @@ _ENDINGS: Final = ("eventStreamTerminated", "serverShutdown")
 class BinancePrivate(PrivateFormat):
     path = "/ws-api/v3"
     upkeep = Upkeep(lifetime_s=86_400)
-    test_host = "wss://ws-api.testnet.binance.vision"
 
     def __init__(self, dialect: Binance) -> None:
         self._symbol = dialect.symbol

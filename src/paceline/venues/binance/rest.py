@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import ClassVar, Final
+from typing import Final
 
 import msgspec
 from msgspec.structs import replace
@@ -33,10 +33,6 @@ _COMMISSIONS: Final = ("standardCommission", "specialCommission", "taxCommission
 
 class Binance(FormDialect):
     name = "binance"
-    test_hosts: ClassVar = {
-        "binance": "https://testnet.binance.vision",
-        "binance-usdm": "https://testnet.binancefuture.com",
-    }
     key_header = "X-MBX-APIKEY"
     key_kinds = ("HMAC", "Ed25519", "RSA")
     client_id = re.compile(r"[a-zA-Z0-9_-]{1,36}")

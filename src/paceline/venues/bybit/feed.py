@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from paceline.client.feed_format import Ack, Format, Get, Testnet, decoder, tops
+from paceline.client.feed_format import Ack, Format, Get, decoder, tops
 from paceline.market.book import Depth
 from paceline.market.ladder import Level
 from paceline.market.sequencer import Update
@@ -55,7 +55,6 @@ _DEPTH, _TICKERS, _TIME = decoder(_DepthReply), decoder(_TickersReply), decoder(
 class BybitFormat(Format):
     path = "/v5/public/spot"
     upkeep = Upkeep('{"op":"ping"}')
-    testnet = Testnet("https://api-testnet.bybit.com", "wss://stream-testnet.bybit.com")
     # Far below the 21,000 characters of topics that a connection may have.
     topics_per_connection = 200
     topics_per_request = 10

@@ -17,7 +17,6 @@ _LOGIN_LASTS_MS: Final = 5000
 class BybitPrivate(PrivateFormat):
     path = "/v5/private"
     upkeep = Upkeep('{"op":"ping"}')
-    test_host = "wss://stream-testnet.bybit.com"
 
     def __init__(self, dialect: Bybit) -> None:
         self._dialect = dialect

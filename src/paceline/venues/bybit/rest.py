@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, ClassVar, Final, TypeVar
+from typing import Any, Final, TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -46,7 +46,6 @@ _STATES: Final[Mapping[str, State]] = {
 
 class Bybit(Dialect):
     name = "bybit"
-    test_hosts: ClassVar = {"bybit": "https://api-testnet.bybit.com"}
     key_kinds = ("HMAC", "RSA")
     client_id = re.compile(r"[a-zA-Z0-9_-]{1,36}")
     max_batch = 10

@@ -28,7 +28,6 @@ _NOTICE = decoder(_Notice)
 class MexcFormat(BinanceStyle):
     path = "/ws"
     upkeep = Upkeep('{"method":"PING"}', lifetime_s=86_400)
-    testnet = None
     topics_per_connection = topics_per_request = 30
 
     def topic(self, symbol: str, depth: int) -> str:

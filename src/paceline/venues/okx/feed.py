@@ -8,7 +8,7 @@ from typing import Any, Final, Literal
 
 from msgspec import Struct
 
-from paceline.client.feed_format import Ack, Farewell, Format, Get, Testnet, decoder, tops
+from paceline.client.feed_format import Ack, Farewell, Format, Get, decoder, tops
 from paceline.market.book import Depth
 from paceline.market.ladder import Level
 from paceline.market.sequencer import Update
@@ -67,7 +67,6 @@ _DEPTH, _TICKERS, _TIME = decoder(_DepthReply), decoder(_TickersReply), decoder(
 class OkxFormat(Format):
     path = "/ws/v5/public"
     upkeep = Upkeep("ping", ping_every_s=20)
-    testnet = Testnet("https://www.okx.com", "wss://wspap.okx.com")
     # OKX advises fewer than 30 deep books on a connection.
     topics_per_connection = topics_per_request = 29
     depths = (400,)

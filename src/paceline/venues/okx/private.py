@@ -19,7 +19,6 @@ _TROUBLES: Final = ("error", "notice", "channel-conn-count-error")
 class OkxPrivate(PrivateFormat):
     path = "/ws/v5/private"
     upkeep = Upkeep("ping")
-    test_host = "wss://wspap.okx.com"
 
     def __init__(self, dialect: Okx) -> None:
         self._dialect = dialect

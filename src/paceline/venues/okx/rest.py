@@ -47,8 +47,6 @@ _STATES: Final[Mapping[str, State]] = {
 
 class Okx(Dialect):
     name = "okx"
-    test_hosts: ClassVar = {"okx": "https://www.okx.com"}
-    test_headers: ClassVar = {"x-simulated-trading": "1"}
     needs_passphrase = True
     symbol_field = "instId"
     client_id = re.compile(r"[a-zA-Z0-9]{1,32}")
