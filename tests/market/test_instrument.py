@@ -66,3 +66,10 @@ def test_a_market_order_has_its_own_maximum_and_a_closed_side_takes_none():
         listed.check("sell", Decimal(6), None)
     with pytest.raises(InvalidOrder, match="no buy orders"):
         listed.check("buy", Decimal(1), Decimal(1))
+
+
+def test_a_misspelt_side_is_not_rounded_as_a_sell():
+    listed = Instrument(base="A", quote="B", venue_symbol="AB", tick=Decimal(1), step=Decimal(1))
+
+    with pytest.raises(InvalidOrder, match="'BUY'"):
+        listed.round_price("1.5", "BUY")

@@ -55,6 +55,8 @@ class Instrument(Struct, frozen=True, kw_only=True):
 
     def round_price(self, price: Number, side: str) -> Decimal:
         """To the tick, and never to a worse price: a buy's down, a sell's up."""
+        if side not in ("buy", "sell"):
+            raise InvalidOrder(f"The side is 'buy' or 'sell', not {side!r}.")
         rounding = ROUND_FLOOR if side == "buy" else ROUND_CEILING
         return _to_multiple(as_decimal(price, "price"), self.tick, rounding)
 
