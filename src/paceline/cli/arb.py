@@ -65,6 +65,7 @@ def run(
 
         session.run(monitor)
     screen.finish()
+    screen.say(wording.refusals(trading.trader.declined))
 
 
 @arb.command("burn-in")

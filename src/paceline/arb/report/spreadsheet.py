@@ -8,7 +8,7 @@ from paceline.arb.report.wording import moment
 from paceline.arb.trading.accounting import Costs
 
 _HEADS: Final = (
-    *("opened_utc", "mode", "id", "symbol", "direction", "state", "signatures", "client_ids"),
+    *("opened_utc", "mode", "direction", "state", "id", "symbol", "signatures", "client_ids"),
     *("size_usd", "quoted_spread_usd", *(f"{kind}_usd" for kind in Costs._fields), "net_usd"),
     *("expected_usd", "swap_ms", "hedge_ms"),
 )
@@ -21,13 +21,14 @@ def write_csv(summary: Summary, file: TextIO) -> None:
         trade, result = row
         signatures = " ".join([swap.signature for swap in trade.swaps])
         orders = " ".join([hedge.client_id for hedge in trade.hedges if hedge.side])
-        words = trade.id, trade.symbol, trade.direction, trade.state, signatures, orders
         money = result.size, result.quoted_spread, *result.costs, result.net
         writer.writerow(
             (
                 moment(trade.opened_ms).isoformat(timespec="milliseconds"),
                 summary.owner.mode,
-                *map(_as_text, words),
+                trade.direction,
+                trade.state,
+                *map(_as_text, (trade.id, trade.symbol, signatures, orders)),
                 *map(dollars, (*money, trade.plan.expected_usd)),
                 row.swap_ms,
                 row.hedge_ms,

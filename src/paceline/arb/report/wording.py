@@ -1,5 +1,6 @@
 """The report in words and rows, for the terminal and the page alike."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,6 +9,7 @@ from typing import Final, NamedTuple
 from paceline.arb.report.summary import Row, Summary
 from paceline.arb.trading.accounting import result_of
 from paceline.arb.trading.kpis import quantile
+from paceline.arb.trading.legs import Why
 from paceline.arb.trading.trade import Fate, Mode, Trade
 from paceline.market.instrument import plain
 
@@ -76,6 +78,11 @@ def sheets(summary: Summary, latest: int) -> list[Sheet]:
 def line(trade: Trade, mode: Mode) -> str:
     _, symbol, side, state, size, _, net = _cells(Row(trade, result_of(trade)))
     return f"{mode.capitalize()} trade: {side} {size} of {symbol} on the DEX, {state}, net {net}"
+
+
+def refusals(declined: Counter[Why]) -> str:
+    counts = ", ".join(f"{count:,} {why}" for why, count in declined.most_common())
+    return f"Opportunities declined: {counts or 'none'}."
 
 
 def moment(at_ms: int) -> datetime:

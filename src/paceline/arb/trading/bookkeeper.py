@@ -52,8 +52,15 @@ class Bookkeeper:
 
     def halt(self, reason: str) -> None:
         self.note(Halt(self.now_ms(), reason))
-        self.announce_halt()
+        self._announce_halt()
 
-    def announce_halt(self) -> None:
+    def announce_backlog(self) -> None:
+        """Before any venue is called, since the start may go no further."""
+        self._announce_halt()
+        for trade in self.position.open.values():
+            text = f"Trade {trade.id} in {trade.symbol} was left open. It comes first."
+            self.alert(f"left/{trade.id}", text)
+
+    def _announce_halt(self) -> None:
         if reason := self.position.halt.reason:
             self.alert(f"halt/{reason}", f"Trading is halted. {reason} See `paceline arb resume`.")

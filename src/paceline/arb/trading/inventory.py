@@ -70,10 +70,9 @@ class Inventory:
         self.counted_ms = keeper.now_ms()
 
     def imbalances(self, least_share: Decimal) -> dict[str, str]:
-        balances = self._keeper.position.balances
-        return dict(
-            risk.imbalances(self._tokens, balances, least_share) if self._is_limited else ()
-        )
+        if self.counted_ms is None or not self._is_limited:
+            return {}
+        return dict(risk.imbalances(self._tokens, self._keeper.position.balances, least_share))
 
     def _is_quiet(self) -> bool:
         is_idle = not (self.reserved or self._keeper.position.open)

@@ -88,6 +88,7 @@ class Trading:
             self._alert,
             lambda: clock.wall_ns() // MILLISECOND,
         )
+        keeper.announce_backlog()
         setup = Setup(
             settings, mandate.caps, tokens, kill_switch(journal.path), random, self._report
         )

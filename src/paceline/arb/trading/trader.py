@@ -67,12 +67,12 @@ class Trader:
 
     async def start(self) -> None:
         """Unfinished trades come first. Until they have ended, funds cannot be counted."""
-        self._keeper.announce_halt()
         for trade in self.position.open.values():
             self._spawn(trade.symbol, self._recover(trade))
         if not self.position.open:
             await self._take_stock()  # So that a key which does not work stops the start.
-        self._tasks.spawn(self._keep_house())
+        self._tasks.spawn(self._keep_watch())
+        self._tasks.spawn(self._keep_counting())
 
     async def stop(self) -> None:
         """Let the open trades end. Any that will not is left in the journal, for the next start."""
@@ -211,12 +211,16 @@ class Trader:
                 self._taker_fees[token.symbol] = await self._cex.taker_fee(token)
         await self.inventory.count()
 
-    async def _keep_house(self) -> NoReturn:
+    async def _keep_watch(self) -> NoReturn:
         while True:
             await asyncio.sleep(1)
+            self._raise_alerts(self._keeper.now_ms())
             await self._keeper.scribe.flush()
+
+    async def _keep_counting(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(1)
             now_ms, counted_ms = self._keeper.now_ms(), self.inventory.counted_ms
-            self._raise_alerts(now_ms)
             if counted_ms is None or now_ms - counted_ms >= _COUNT_EVERY_MS:
                 try:
                     await self._take_stock()
