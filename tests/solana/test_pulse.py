@@ -48,3 +48,25 @@ def test_a_repeated_slot_is_no_sign_of_life():
     pulse, now_ns = steady(), 104 * 400 * MS
     pulse.beat(100, now_ns)
     assert not pulse.is_live(now_ns)
+
+
+def test_a_reply_shows_a_steady_lag_until_later_ones_show_none():
+    pulse = steady()
+    pulse.note_reply(102, 40_100 * MS)
+    assert pulse.lag_ns == 700 * MS
+
+    for slot in range(101, 121):
+        pulse.beat(slot, slot * 400 * MS)
+    assert pulse.lag_ns == 700 * MS
+
+    for slot in range(121, 141):
+        pulse.beat(slot, slot * 400 * MS)
+        pulse.note_reply(slot, (slot * 400 + 100) * MS)
+    assert pulse.lag_ns == 0
+
+
+@given(st.integers(0, 100), st.integers(0, 399))
+def test_a_reply_from_a_slot_already_announced_shows_no_lag(slot, later_ms):
+    pulse = steady()
+    pulse.note_reply(slot, now_ns := (40_000 + later_ms) * MS)
+    assert (pulse.lag_ns, pulse.is_live(now_ns)) == (0, True)

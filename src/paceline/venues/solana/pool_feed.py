@@ -3,16 +3,18 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from random import Random
 from typing import Final, NoReturn
 
-from paceline.clock import SECOND, SYSTEM_CLOCK, Clock
+from paceline.clock import MILLISECOND, SECOND, SYSTEM_CLOCK, Clock
 from paceline.errors import ConfigError, PacelineError, choices
 from paceline.net.connection import Connection, Upkeep
 from paceline.net.link import Dialler, open_link
 from paceline.pools import NoQuote
 from paceline.venues.solana.live_pool import LivePool
+from paceline.venues.solana.mints import MINTS
 from paceline.venues.solana.mirrors import ARRAYS_EACH_SIDE
 from paceline.venues.solana.pool_specs import DEFAULT_POOLS, PoolSpec
 from paceline.venues.solana.pulse import Pulse
@@ -39,6 +41,9 @@ _TEND_EVERY_S: Final = 0.05
 #: The public node allows four calls of one method a second.
 _BETWEEN_SNAPSHOTS_S: Final = 0.3
 _AFTER_FAILURE_S: Final = 2
+#: While slots come later than this, the node is asked now and then which slot it is in.
+_SUSPECT_LAG_NS: Final = 150 * MILLISECOND
+_BETWEEN_SOUNDINGS_S: Final = 1.1
 #: Each has its own account, two mints and its arrays.
 _POOLS_PER_SNAPSHOT: Final = MAX_ACCOUNTS_PER_CALL // (3 + 2 * ARRAYS_EACH_SIDE + 1)
 #: An account said to be this far ahead of the node would outrank every real update.
@@ -156,20 +161,21 @@ class PoolFeed:
         for pool in self:
             pool.forget(NoQuote.SYNCING)
         await self._subscriptions.follow_slots()
-        watchdog = asyncio.create_task(self._watch_slots())
+        watchdogs = [asyncio.create_task(job) for job in (self._watch_slots(), self._sound_lag())]
         try:
             while True:
                 now_ns = self._now()
                 if any(pool.has_lost_subscription(now_ns) for pool in self):
                     raise BadReply("an account changed with no notification")
                 due = [pool for pool in self if pool.snapshot_due_ns <= now_ns]
-                if due and self.pulse.slot:
+                if due and self.pulse.slot_ns:
                     due.sort(key=lambda pool: pool.snapshot_due_ns)
                     await self._refresh(due[:_POOLS_PER_SNAPSHOT])
                     await asyncio.sleep(_BETWEEN_SNAPSHOTS_S)
                 await asyncio.sleep(_TEND_EVERY_S)
         finally:
-            watchdog.cancel()
+            for watchdog in watchdogs:
+                watchdog.cancel()
 
     async def _watch_slots(self) -> None:
         live_at_ns = self._now()
@@ -178,6 +184,16 @@ class PoolFeed:
                 live_at_ns = now_ns
             await asyncio.sleep(_TEND_EVERY_S)
         self.connection.drop(f"its slots were not current for {GIVE_UP_NS // SECOND} s")
+
+    async def _sound_lag(self) -> NoReturn:
+        """By its slots alone, a socket that stays late looks like a chain that paused once."""
+        while True:
+            if self.pulse.lag_ns > _SUSPECT_LAG_NS:
+                with suppress(PacelineError):  # The snapshots report a node that does not answer.
+                    reply = await self._rpc.accounts([MINTS["USDC"]], commitment="processed")
+                    self.pulse.note_reply(reply.slot, self._now())
+                await asyncio.sleep(_BETWEEN_SOUNDINGS_S)
+            await asyncio.sleep(_TEND_EVERY_S)
 
     async def _refresh(self, pools: list[LivePool]) -> None:
         """Subscribe, and only then read, so that no change falls between the two."""
@@ -190,6 +206,7 @@ class PoolFeed:
         mints = [mint for pool in pools for mint in (pool.spec.mint, pool.spec.quote_mint)]
         if not (snapshot := await self._read([*addresses, *mints])):
             return
+        self.pulse.note_reply(snapshot.slot, self._now())
         for pool in pools:
             pool.load(snapshot, followed[pool])
             self._announce(pool)
