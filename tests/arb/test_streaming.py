@@ -3,7 +3,7 @@
 import pytest
 
 from paceline.arb.tokens import BUILT_IN
-from tests.arb.rig import Rig
+from tests.arb.rig import POLL, Rig
 from tests.arb.truth import is_true
 
 
@@ -112,3 +112,29 @@ def test_a_quiet_pool_is_read_again_when_jupiter_offers_less(bp, reads):
     rig.wait(1.5)
 
     assert rig.http.count("/solana") - before == reads
+
+
+@pytest.mark.parametrize("delay_ms", [700, 2000])
+def test_a_node_whose_socket_stays_late_fakes_no_opportunity(delay_ms):
+    rig = Rig(symbols=["SOL"], jump_every_s=3).start().wait(5)
+
+    rig.disturb("delay", "solana", delay_ms=delay_ms, seconds=60).wait(3)
+    rig.seen.clear()
+    rig.wait(110)
+
+    assert all(is_true(rig, each) for each in rig.seen)
+    assert rig.seen[-1].dex.source == "pool"
+    assert rig.world.violations == 0
+
+
+def test_pools_are_still_checked_when_a_polled_token_takes_most_of_the_keyless_plan():
+    rig = Rig("tokens.RAY.stream = false", ["SOL", "RAY"], key="", jump_every_s=0)
+
+    rig.disturb("misquote", match="SOL", bp=-40).start().wait(60)
+
+    assert rig.token("SOL").obstacle == "pool benched"
+    assert rig.world.violations == 0
+
+
+def test_polling_by_choice_is_not_blamed_on_a_missing_pool():
+    assert Rig(POLL, ["SOL"]).start().token("SOL").obstacle == ""

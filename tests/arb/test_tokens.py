@@ -91,7 +91,7 @@ def test_a_refused_key_or_a_dead_node_stops_the_start_with_its_cause():
 
     with pytest.raises(ConfigError, match="refused the key in PACELINE_JUPITER_KEY"):
         refused.start()
-    with pytest.raises(PacelineError, match="Asked Solana for the mints"):
+    with pytest.raises(PacelineError, match=r"Asked Solana for the mints \(is `paceline sim` at"):
         dead.start()
 
 

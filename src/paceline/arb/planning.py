@@ -7,7 +7,9 @@ from paceline.clock import MINUTE, SECOND
 
 K = TypeVar("K", bound=Hashable)
 
-#: Spare quota may be saved up for this long.
+#: Spare calls that only a candidate may use.
+KEPT_FOR_CANDIDATES: Final = 2
+#: Spare quota may be saved up for this long, or until it buys one call beyond those.
 _SAVING_NS: Final = 20 * SECOND
 
 
@@ -57,7 +59,7 @@ class Plan(Generic[K]):
     def spend_spare(self, now_ns: int, keep: float = 0) -> bool:
         """Take one spare call, if that leaves *keep* of them."""
         earned = self._spare_rate * (now_ns - self._spare_at_ns) / MINUTE
-        most = max(2.0, self._spare_rate * _SAVING_NS / MINUTE)
+        most = max(1 + KEPT_FOR_CANDIDATES, self._spare_rate * _SAVING_NS / MINUTE)
         self._spare, self._spare_at_ns = min(most, self._spare + earned), now_ns
         if self._spare < 1 + keep:
             return False

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from paceline.arb.comparer import Comparer
 from paceline.arb.gate import OF_QUOTE, Reason
 from paceline.arb.model import Comparison, DexPrice, Watch
-from paceline.arb.planning import Plan
+from paceline.arb.planning import KEPT_FOR_CANDIDATES, Plan
 from paceline.arb.settings import JUPITER_KEY_VARIABLE, Settings
 from paceline.arb.stats import JUPITER, Stats
 from paceline.arb.tokens import Direction
@@ -21,8 +21,6 @@ log = logging.getLogger("paceline.arb")
 
 #: With the call's own cut-off at 500 ms, this keeps a cycle under a second.
 _SLOT_WAIT_S: Final = 0.4
-#: Spare calls that only a candidate may use.
-KEPT_FOR_CANDIDATES: Final = 2
 
 Leg = tuple[Watch, Direction]
 

@@ -31,7 +31,9 @@ class CannotStart(PacelineError):
 
 async def admit(settings: Settings, tokens: Sequence[Token], venues: Venues) -> list[Watch]:
     """A token that fails a check is left out, with a warning. If all fail, that is an error."""
-    with _asking(f"Solana for the mints (set {SOLANA_URL_VARIABLE} to use another node)"):
+    root = venues.network.root
+    advice = f"set {SOLANA_URL_VARIABLE} to use another node"
+    with _asking(f"Solana for the mints ({f'is `paceline sim` at {root}?' if root else advice})"):
         mints = await _mints(tokens, venues)
     with _asking(f"{settings.cex} for its instruments"):
         instruments = await venues.instruments()

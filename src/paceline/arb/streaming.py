@@ -13,7 +13,8 @@ from paceline.arb.comparer import hedge_on
 from paceline.arb.costs import Tariff
 from paceline.arb.gate import OF_BOOK, Reason
 from paceline.arb.model import Comparison, DexPrice, Episode, Watch
-from paceline.arb.quoter import KEPT_FOR_CANDIDATES, Ask
+from paceline.arb.planning import KEPT_FOR_CANDIDATES
+from paceline.arb.quoter import Ask
 from paceline.arb.referee import Referee
 from paceline.arb.sizing import best_size
 from paceline.arb.source import Shared
@@ -98,9 +99,9 @@ class Streaming:
         return DexPrice(watch.token, direction, amount_in, quote.amount_out, POOL, as_of_ns)
 
     def obstacle(self, watch: Watch) -> str:
-        """Why a token is not streamed."""
+        """Why a token is not streamed, unless that is by choice."""
         if not (followed := self._followed.get(watch.token.symbol)):
-            return "no pool"
+            return "no pool" if self._shared.settings.pools.stream else ""
         if followed.referee.is_benched(self._now_ns()):
             return "pool benched"
         return "" if (obstacle := followed.live.obstacle) is None else f"pool {obstacle}"

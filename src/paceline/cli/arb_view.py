@@ -203,7 +203,7 @@ def _source(token: TokenStatus) -> str:
     if token.is_streamed:
         return "on each event"
     rate = f" every {token.refresh_s:.1f} s" if token.refresh_s else ""
-    return f"by Jupiter{rate} ({token.obstacle})"
+    return f"by Jupiter{rate}" + (f" ({token.obstacle})" if token.obstacle else "")
 
 
 def _edge(edge: float | None) -> Text:
