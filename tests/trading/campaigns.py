@@ -7,6 +7,7 @@ from itertools import count
 from paceline.arb.tokens import BUILT_IN
 from paceline.arb.trading import controls
 from paceline.sim.faults import Chaos
+from tests.client.rig import PLACE
 from tests.trading.rig import ALWAYS, Rig
 from tests.virtual import World
 
@@ -37,13 +38,21 @@ def through_faults(trades, seed=0, cex="bybit"):
     node = {f"solana.{name}": capacity for name, capacity in _NODE.items()}
     rig = Rig("max_daily_loss_usd = 1e6", BUILT_IN, cex=cex, seed=seed, governor=plan, limits=node)
     rig.start()
-    counts, limit = Counter(), {"bybit": (200, 10006)}.get(cex, (429, None))
+    counts, place = Counter(), PLACE.get(cex, "/api/v3/order")
+    status, code = (200, 10006) if cex == "bybit" else (429, None)
 
     def lose_some(request, reply):
         if rig.process.trading.trader.inventory.counted_ms and rig.random.random() < 0.005:
             reply.lost = True
             counts["lost replies"] += 1
         return reply
+
+    def refuse_some(request):
+        is_order = request.method == "POST" and request.target.startswith(f"/{cex}{place}?")
+        if is_order and rig.random.random() < 0.01:
+            counts["orders refused for rate"] += 1
+            rig.script(method="POST", path=place, status=status, code=code, retry_after=1)
+        return 0
 
     async def offer_until_halted():
         position = rig.trader.position
@@ -53,9 +62,6 @@ def through_faults(trades, seed=0, cex="bybit"):
                     continue
                 if found := await rig.market.opportunity(token, rig.random.choice((20, 150, 600))):
                     rig.trader.consider(found, may_trade=True)
-            if rig.random.random() < 0.01:
-                counts["refused orders"] += 1
-                rig.script(method="POST", venue=cex, status=limit[0], code=limit[1], retry_after=1)
             if rig.random.random() < 0.002:
                 counts["storms of 429s"] += 1
                 rig.disturb("storm", rig.random.choice(("solana", "jupiter")), seconds=3)
@@ -69,6 +75,7 @@ def through_faults(trades, seed=0, cex="bybit"):
     for fault in _FAULTS:
         rig.disturb(**fault, count=ALWAYS)
     rig.sim.set_chaos(_CHAOS)
+    rig.http.delay_s = refuse_some
     while rig.trader.position.ended.total() < trades:
         rig.http.tamper = lose_some
         rig.world.run(offer_until_halted())
