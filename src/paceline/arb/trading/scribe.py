@@ -3,10 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Final
 
 from paceline.arb.trading.journal import Entry, Journal, JournalError
 from paceline.arb.trading.trade import Trade
 from paceline.client.tasks import Tasks
+
+#: For the order that follows a note, which would otherwise share the interpreter with the write.
+_HEAD_START_S: Final = 0.002
 
 
 class Scribe:
@@ -23,7 +27,7 @@ class Scribe:
     def note(self, *entries: Entry) -> None:
         """For what a restart could find out again. It returns at once."""
         self._unwritten += entries
-        self._tasks.spawn(self.flush())
+        self._tasks.spawn(self._flush_soon())
 
     async def commit(self, trade: Trade) -> None:
         """For what must be on the disk before it is acted on. Raises `JournalError`."""
@@ -35,6 +39,10 @@ class Scribe:
             if self._unwritten or self.is_failing:
                 with suppress(JournalError):
                     await self._write()
+
+    async def _flush_soon(self) -> None:
+        await asyncio.sleep(_HEAD_START_S)
+        await self.flush()
 
     async def _write(self, *urgent: Entry) -> None:
         backlog = self._unwritten.copy()
