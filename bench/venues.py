@@ -100,7 +100,11 @@ class Run:
             budget = terms.ceilings[Lane.MARKET] * MEASURED_S * 1e9 / terms.period_ns
             cells.append(f"{100 * max(charged.values(), default=0) / budget:.1f}%")
         line = "| " + " | ".join(map(str, cells)) + " |"
-        return f"{line} {aftermath(arrivals, killed_at)}" if self.redis else line
+        lines = [f"{line} {aftermath(arrivals, killed_at)}" if self.redis else line]
+        for a in [arrival for arrival in arrivals if arrival["refused_by"]][:10]:
+            when = a["time_ns"] / 1e9 - killed_at
+            lines.append(f"  {a['venue']} {a['path']} broke {a['refused_by']} at {when:+.1f} s")
+        return "\n".join(lines)
 
 
 def aftermath(arrivals, killed_at):
