@@ -117,7 +117,8 @@ def test_forced_request_is_counted_past_the_limit(world):
 
 
 def test_borrowed_and_second_replies_are_charged_when_settled(world):
-    store, cancel = world.store(), bill(WEIGHT(2), lane=Lane.EXIT)
+    weight = limit("weight", Window.ROLLING, 100, ceilings=(100, 99, 97, 95, 90))
+    store, cancel = world.store(), bill(weight(2), lane=Lane.EXIT)
     tickets = [store.borrow(cancel) for _ in range(3)]
     assert tickets.pop().cause is Cause.UNREACHABLE
 

@@ -12,7 +12,7 @@ from tests.stores.test_contract import gauge, refusal, spend
 from tests.stores.virtual_redis import RedisWorld
 from tests.virtual import ORDER, admitted
 
-WEIGHT = limit("weight", Window.ROLLING, 1000)
+WEIGHT = limit("weight", Window.ROLLING, 1000, ceilings=(1000, 1000, 1000, 1000, 900))
 CANCEL = bill(WEIGHT(), lane=Lane.EXIT)
 
 
@@ -173,6 +173,21 @@ def test_outage_charges_only_the_exits_that_still_count(world):
 
     assert granted == [10, 10, 10]
     assert gauge(store, "weight").used == 10
+
+
+def test_allowance_waits_out_a_small_short_limit_that_data_has_filled(world):
+    store, requests = (
+        world.store(),
+        limit("requests", Window.ROLLING, 20, 1, ceilings=(20, 19, 19, 19, 18)),
+    )
+    cancel, poll = (bill(requests(), lane=lane) for lane in (Lane.EXIT, Lane.MARKET))
+    while not isinstance(answer := store.reserve(poll, None), Wait):
+        store.settle(poll, answer, None)
+    store.cut_off()
+
+    assert store.borrow(cancel).cause is Cause.FULL
+    world.wait(1.01)
+    assert [isinstance(store.borrow(cancel), Wait) for _ in range(2)] == [False, True]
 
 
 def test_allowance_respects_a_limit_that_was_known_to_be_full(world):

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 
 from paceline.clock import MILLISECOND
-from paceline.ledger import Bill, Cause, Wait, exit_allowance
+from paceline.ledger import Bill, Cause, Lane, Terms, Wait, exit_allowance
 
 
 class Allowance:
@@ -17,8 +17,14 @@ class Allowance:
             while spent and spent[0][0] + charge.terms.period_ns <= now:
                 spent.popleft()
             total = sum(units for _, units in list(spent))
-            if total and total + charge.units > exit_allowance(charge.terms.capacity):
+            if total and total + charge.units > _share(charge.terms):
                 return Wait(Cause.UNREACHABLE, 0, 25 * MILLISECOND, position)
         for _, charge in charges:
             self._spent[charge.key].append((now, charge.units))
         return None
+
+
+def _share(terms: Terms) -> int:
+    """Other processes may still be spending, so it must fit in the room that data leaves."""
+    room = terms.capacity - terms.ceilings[Lane.MARKET]
+    return min(exit_allowance(terms.capacity), max(1, room // 2))

@@ -11,6 +11,9 @@ from paceline.ledger.counter import LONGEST_PAUSE, SOON
 from paceline.ledger.venue_clock import PRIOR_DOUBT
 
 _NO_END: Final = (0,)
+#: With fewer units than this above the data's ceiling, a few bots' allowances can overrun a limit.
+_SLACK: Final = 10
+_SHORT: Final = 2 * SECOND
 
 
 class Ban(NamedTuple):
@@ -49,10 +52,20 @@ class Memory:
         self.unlisted[key] = max(ban, self.unlisted.get(key, ban))
 
     def hear_full(self, bill: Bill, wait: Wait) -> None:
-        """An exit found no room, so the allowance must not find any either."""
+        """Where an exit found no room, the allowance must not find any either.
+
+        Nor where data has filled a short, small limit: a moment's wait is better than a refusal.
+        """
+        key, _, terms, _, _ = bill.charges[wait.position]
+        lasts = wait.delay_ns
+        if bill.lane != Lane.EXIT:
+            is_tight = terms.capacity - terms.ceilings[Lane.MARKET] < _SLACK
+            if not (is_tight and terms.period_ns <= _SHORT):
+                return
+            lasts = terms.period_ns
         now = self._clock.uptime_ns()
         running = {key: until for key, until in self._full_until.items() if until > now}
-        self._full_until = running | {bill.charges[wait.position].key: now + wait.delay_ns}
+        self._full_until = running | {key: max(now + lasts, running.get(key, 0))}
 
     def hear_beat(
         self, answer: Mapping[str, Any], asked_at: int, long: Iterable[Bill], told: dict[str, Ban]

@@ -53,9 +53,10 @@ class RedisStore:
         is_forecast = turn is not None and turn.ahead > 0
         if is_forecast or (session.channel.round_trip_ns > _DISTANT and not is_exit):
             with self._breather:
-                return session.run(session.reserve, bill, turn)
-        answer = session.run(session.reserve, bill, turn)
-        if is_exit and isinstance(answer, Wait) and answer.cause is Cause.FULL:
+                answer = session.run(session.reserve, bill, turn)
+        else:
+            answer = session.run(session.reserve, bill, turn)
+        if isinstance(answer, Wait) and answer.cause is Cause.FULL and not is_forecast:
             self._memory.hear_full(bill, answer)
         return answer
 
