@@ -1,6 +1,7 @@
 """Building, checking and reading transactions, on recordings from mainnet."""
 
 import base64
+import hashlib
 import json
 import struct
 from collections import Counter
@@ -12,7 +13,14 @@ from solders.keypair import Keypair
 
 from paceline.errors import ConfigError
 from paceline.venues.jupiter import Quote, Swap
-from paceline.venues.jupiter.building import Built, Terms, UnsafeSwap, check_dry_run, read_build
+from paceline.venues.jupiter.building import (
+    SWAP_PROGRAM,
+    Built,
+    Terms,
+    UnsafeSwap,
+    check_dry_run,
+    read_build,
+)
 from paceline.venues.solana.chain import DryRun, Funds
 from paceline.venues.solana.mints import MINTS, TOKEN_PROGRAM
 from paceline.venues.solana.transactions import MAX_BYTES, Budget, Landed
@@ -92,8 +100,8 @@ def data(raw):
     return base64.b64encode(raw).decode()
 
 
-def route(amount_in=100_000, amount_out=24_266, slippage=250, fee=0):
-    head = bytes.fromhex("c1209b3341d69c81") + bytes(5)
+def route(amount_in=100_000, amount_out=24_266, slippage=250, fee=0, before=b""):
+    head = bytes.fromhex("c1209b3341d69c81") + bytes(5) + before
     return data(head + struct.pack("<QQHB", amount_in, amount_out, slippage, fee))
 
 
@@ -107,11 +115,14 @@ def route(amount_in=100_000, amount_out=24_266, slippage=250, fee=0):
         ("swapInstruction.data", route(amount_out=1), "other amounts"),
         ("swapInstruction.data", route(fee=1), "or a fee"),
         ("swapInstruction.data", route(slippage=251), "251 bp of slippage"),
+        ("swapInstruction.data", route(before=struct.pack("<QQHB", 100_000, 1, 0, 0)), "twice"),
+        ("swapInstruction.data", route(before=struct.pack("<QQHB", 95_000, 1, 0, 0)), "twice"),
         ("swapInstruction.accounts.6.pubkey", STRANGER, "own token accounts"),
         ("swapInstruction.accounts.1.isSigner", True, "signer other"),
         ("swapInstruction.accounts.1.pubkey", "0", "cannot be read"),
         ("setupInstructions.0.accounts.2.pubkey", STRANGER, "for someone else"),
         ("setupInstructions.1.accounts.1.pubkey", STRANGER, "gives away 101000 lamports"),
+        ("setupInstructions.1.data", data(struct.pack("<IQ", 2, 100_001)), "wraps 100001"),
         ("setupInstructions.1.data", data(b"\1\0\0\0" + bytes(32)), "no swap needs"),
         ("setupInstructions.2.data", data(b"\4" + bytes(8)), "more with a token account"),
         ("cleanupInstruction.accounts.1.pubkey", STRANGER, "more with a token account"),
@@ -133,6 +144,41 @@ def test_a_tampered_reply_is_refused(path, value, words):
         build(document)
 
 
+def routed(name, places):
+    """Synthetic: the recording with another kind of route, and these accounts in these places."""
+    document, terms = reply(), struct.pack("<QQH", 100_000, 24_266, 250)
+    arguments = terms + bytes(8) if name.endswith("v2") else bytes(4) + terms + bytes(1)
+    head = hashlib.sha256(f"global:{name}".encode()).digest()[:8] + bytes("shared" in name)
+    document["swapInstruction"]["data"] = data(head + arguments)
+    document["swapInstruction"]["accounts"] = [
+        {"pubkey": places.get(n, SWAP_PROGRAM), "isSigner": False, "isWritable": n in places}
+        for n in range(14)
+    ]
+    return document
+
+
+@needs_recordings
+@pytest.mark.parametrize(
+    ("name", "source", "destinations"),
+    [
+        ("route", 2, (3, 4)),
+        ("shared_accounts_route", 3, (6,)),
+        ("route_v2", 1, (2, 7)),
+        ("shared_accounts_route_v2", 2, (5,)),
+    ],
+)
+def test_a_route_must_take_from_and_pay_to_our_accounts_not_just_name_them(
+    name, source, destinations
+):
+    sol, jup, usdc = (token_accounts(WALLET.address, mint)[0] for mint in (SOL, JUP, USDC))
+    honest = {source: sol, destinations[0]: jup, 12: sol, 13: jup}
+    assert build(routed(name, honest)).min_out == 23_660
+
+    for change in ({source: usdc}, *({place: STRANGER} for place in destinations)):
+        with pytest.raises(UnsafeSwap, match="own token accounts"):
+            build(routed(name, honest | change))
+
+
 def dry_run(lamports=-6000, usdc=-100, jup=50, deposited=0):
     before = Funds(1, 10**9, 0, Counter({USDC: 1000}))
     after = Funds(1, 10**9 + lamports, deposited, Counter({USDC: 1000 + usdc, JUP: jup}))
@@ -147,6 +193,15 @@ def test_a_dry_run_may_cost_the_input_the_fee_the_tip_and_rent_that_stays_ours()
 def test_a_dry_run_that_is_one_unit_worse_is_refused(worse):
     with pytest.raises(UnsafeSwap, match="in simulation"):
         dry_run(**worse)
+
+
+def test_a_dry_run_that_does_not_spend_its_input_is_refused():
+    """Something that is not watched must have paid for the output."""
+    before = Funds(1, 10**9, 0, Counter({USDC: 10**6}))
+    after = Funds(1, 10**9 - 5000, 0, Counter({USDC: 10**6, JUP: 50}))
+
+    with pytest.raises(UnsafeSwap, match="does not spend"):
+        check_dry_run(DryRun(1, before, after), Built(None, 50, 0, 0), Swap(USDC, JUP, 10**6))
 
 
 def test_a_spiking_compute_price_is_capped():

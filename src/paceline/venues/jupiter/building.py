@@ -33,14 +33,31 @@ _CREATE: Final = (b"", b"\0", b"\1")
 _SYNC_NATIVE: Final = b"\x11"
 _CLOSE_ACCOUNT: Final = b"\x09"
 _SET_UNIT_PRICE: Final = b"\3"
-#: Where each exact-in route keeps its input, quoted output, slippage and fees.
-_ROUTE_TERMS: Final = {
-    hashlib.sha256(b"global:" + name).digest()[:8]: (struct.Struct(layout), offset)
-    for name, layout, offset in (
-        (b"route", "<QQHB", -19),
-        (b"shared_accounts_route", "<QQHB", -19),
-        (b"route_v2", "<QQHI", 8),
-        (b"shared_accounts_route_v2", "<QQHI", 9),
+#: No route's steps begin before this, after its name and their count.
+_FIRST_STEP: Final = 12
+#: How much of its input a simulation may leave, in case it does not charge the fee.
+_UNSPENT: Final = SIGNATURE_FEE
+
+
+class _Layout(NamedTuple):
+    """Of an exact-in route, as in the decoders of sevenlabs-hq/carbon."""
+
+    #: The input, the quoted output, the slippage and the fees, and where they begin.
+    terms: str
+    offset: int
+    #: Places in its accounts. If the last is given, it is paid instead of the destination.
+    source: int
+    destination: int
+    recipient: int
+
+
+_ROUTES: Final = {
+    hashlib.sha256(b"global:" + name).digest()[:8]: layout
+    for name, layout in (
+        (b"route", _Layout("<QQHB", -19, 2, 3, 4)),
+        (b"shared_accounts_route", _Layout("<QQHB", -19, 3, 6, 6)),
+        (b"route_v2", _Layout("<QQHI", 8, 1, 2, 7)),
+        (b"shared_accounts_route_v2", _Layout("<QQHI", 9, 2, 5, 5)),
     )
 }
 
@@ -107,7 +124,7 @@ def read_build(quote: Quote, terms: Terms) -> Built:
         min_out = _check_route(reply.swap_instruction, quote.amount_out, terms)
         tip = _check_helpers([*reply.setup_instructions, *after], terms)
         draft = _draft(reply, [*reply.setup_instructions, reply.swap_instruction, *after], terms)
-    except (ValueError, struct.error, CompileError, msgspec.DecodeError):
+    except (ValueError, IndexError, struct.error, CompileError, msgspec.DecodeError):
         raise UnsafeSwap("its instructions cannot be read") from None
     prices = (
         int.from_bytes(each.data[1:9], "little")
@@ -128,35 +145,58 @@ def check_dry_run(run: DryRun, built: Built, swap: Swap) -> int:
     change[swap.input_mint] += swap.amount
     if min(change.values()) < 0:
         raise UnsafeSwap("in simulation it takes more from the wallet than was agreed")
+    if change[swap.input_mint] > _UNSPENT:
+        raise UnsafeSwap("in simulation it does not spend the input that it states")
     if (received := change[swap.output_mint]) < built.min_out:
         raise UnsafeSwap(f"in simulation the wallet gets {received}, not {built.min_out} or more")
     return received
 
 
 def _check_route(route: _Instruction, quoted: int, terms: Terms) -> int:
-    if route.program_id != SWAP_PROGRAM or route.data[:8] not in _ROUTE_TERMS:
+    if route.program_id != SWAP_PROGRAM or route.data[:8] not in _ROUTES:
         raise UnsafeSwap("its swap is not one of Jupiter's exact-in routes")
-    layout, offset = _ROUTE_TERMS[route.data[:8]]
-    amount_in, amount_out, slippage_bps, fees = layout.unpack_from(route.data, offset)
+    data, layout = route.data, _ROUTES[route.data[:8]]
+    amount_in, amount_out, slippage_bps, fees = struct.unpack_from(
+        layout.terms, data, layout.offset
+    )
     if (amount_in, amount_out, fees) != (terms.swap.amount, quoted, 0):
         raise UnsafeSwap("its instruction has other amounts than its quote, or a fee")
     if slippage_bps > terms.slippage_bps:
         raise UnsafeSwap(f"it allows {slippage_bps} bp of slippage, not {terms.slippage_bps}")
-    named = {account.pubkey for account in route.accounts}
-    if any(named.isdisjoint(token_accounts(terms.owner, mint)) for mint in terms.swap[:2]):
-        raise UnsafeSwap("its swap does not use the wallet's own token accounts")
+    # Terms that are read from the end could be a decoy, after the ones that the program reads.
+    # Those would need the same input to pass the simulation.
+    if layout.offset < 0 and any(
+        0 <= amount_in - int.from_bytes(data[at : at + 8], "little") <= _UNSPENT
+        for at in range(_FIRST_STEP, len(data) + layout.offset)
+    ):
+        raise UnsafeSwap("its instruction states its input twice")
+    _check_ends([account.pubkey for account in route.accounts], layout, terms)
     return least_output(quoted, slippage_bps)
+
+
+def _check_ends(accounts: list[str], layout: _Layout, terms: Terms) -> None:
+    sources, destinations = (token_accounts(terms.owner, mint) for mint in terms.swap[:2])
+    if not (
+        accounts[layout.source] in sources
+        and accounts[layout.destination] in destinations
+        # The program's own address stands for an account that is left out.
+        and accounts[layout.recipient] in (*destinations, SWAP_PROGRAM)
+    ):
+        raise UnsafeSwap("its swap does not use the wallet's own token accounts")
 
 
 def _check_helpers(instructions: Iterable[_Instruction], terms: Terms) -> int:
     """They may open our token accounts, wrap and unwrap our SOL, and tip. Returns the tip."""
-    owner, tip = terms.owner, 0
+    owner, tip, wraps = terms.owner, 0, 0
     wrapped = token_accounts(owner, _SOL)[0]
     for each in instructions:
         program, data, accounts = each.program_id, each.data, [a.pubkey for a in each.accounts]
         if program == _SYSTEM_PROGRAM and data.startswith(_TRANSFER):
             (lamports,) = struct.unpack("<4xQ", data)
-            tip += 0 if accounts == [owner, wrapped] else lamports
+            if accounts == [owner, wrapped]:
+                wraps += lamports
+            else:
+                tip += lamports
         elif program == ASSOCIATED_TOKEN_PROGRAM and data in _CREATE:
             if accounts[2:3] != [owner]:
                 raise UnsafeSwap("it opens a token account for someone else")
@@ -167,6 +207,8 @@ def _check_helpers(instructions: Iterable[_Instruction], terms: Terms) -> int:
             (_CLOSE_ACCOUNT, [wrapped, owner, owner]),
         ):
             raise UnsafeSwap("it does more with a token account than wrap and unwrap SOL")
+    if wraps > (terms.swap.amount if terms.swap.input_mint == _SOL else 0):
+        raise UnsafeSwap(f"it wraps {wraps} lamports, which is more than it swaps")
     if tip > terms.max_tip:
         raise UnsafeSwap(f"it gives away {tip} lamports, and the tip is at most {terms.max_tip}")
     return tip
