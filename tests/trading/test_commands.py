@@ -12,6 +12,7 @@ from solders.keypair import Keypair
 from typer.testing import CliRunner
 
 from paceline.arb.trading.journal import Halt, Journal, JournalError, kill_switch, read_journal
+from paceline.arb.trading.trade import State
 from paceline.cli.arb import arb as commands
 from paceline.cli.arb_report import usual_journal
 from paceline.errors import ConfigError
@@ -92,6 +93,27 @@ def test_halt_reaches_every_journal_and_resume_wants_one_named():
 
     assert [kill_switch(path).exists() for path in paths] == [False, True]
     assert not read_journal(paths[0]).halt.reason
+
+
+def test_an_open_trade_can_be_hedged_by_hand_without_a_halt():
+    path = written(trade())
+
+    assert "t is now hedged_by_hand" in arb("resume", "--hedged-by-hand")
+    assert [each.state for each in read_journal(path).trades] == ["hedged_by_hand"]
+    with pytest.raises(ConfigError, match="No trade is open or stranded"):
+        arb("resume", "--hedged-by-hand")
+
+
+def test_of_several_trades_only_the_named_one_counts_as_hedged_by_hand():
+    path = written(*(trade(id=name, state=State.STRANDED) for name in "ab"), Halt(1, "Why."))
+
+    for unclear in ((), ("--trade", "typo")):
+        with pytest.raises(ConfigError, match=r"Give --trade .* a, b"):
+            arb("resume", "--hedged-by-hand", *unclear)
+    arb("resume", "--hedged-by-hand", "--trade", "b")
+
+    states = {each.id: (each.state, each.rounds) for each in read_journal(path).trades}
+    assert states == {"a": ("open", 2), "b": ("hedged_by_hand", 1)}
 
 
 @pytest.mark.parametrize(

@@ -69,18 +69,24 @@ def halt(journal: JournalFile = None) -> None:
 def resume(
     journal: JournalFile = None,
     hedged_by_hand: Annotated[
-        bool, typer.Option("--hedged-by-hand", help="You have closed the stranded exposure.")
+        bool, typer.Option("--hedged-by-hand", help="You have closed a trade's exposure.")
     ] = False,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option("--trade", metavar="ID", help="Which, if there are several. Repeatable."),
+    ] = None,
 ) -> None:
     """Lift the kill switch, and any halt. Stranded trades are tried again at the next start."""
     require("arb resume", *_NEEDS)
     from paceline.arb.trading import controls
 
+    if ids and not hedged_by_hand:
+        raise ConfigError("--trade goes with --hedged-by-hand.")
     path, *others = [journal] if journal else _usual_journals()
     if others:
         raise ConfigError(f"Give --journal, as one of: {', '.join(map(str, (path, *others)))}.")
     now_ms = time.time_ns() // MILLISECOND
-    for trade in controls.resume(path, now_ms, hedged_by_hand=hedged_by_hand):
+    for trade in controls.resume(path, now_ms, hedged_by_hand=hedged_by_hand, ids=ids or ()):
         print(f"Trade {trade.id} is now {trade.state}.")
     print(f"Trading may resume in {path}.")
 
