@@ -65,6 +65,26 @@ def test_after_a_kill_the_rest_of_a_hedge_is_placed_before_any_new_trade():
     assert rig.audit() == {"hedged": 1}
 
 
+def test_a_hedge_that_look_ups_miss_but_whose_id_is_taken_is_waited_for():
+    rig = Rig().start()
+    rig.process.dies_at = lambda step: bool(rig.orders)
+    rig.begin().settle()
+    lagging_until_ns = rig.world.true_ns() + 40 * 10**9
+
+    def lag(request, reply):
+        is_look_up = request.method == "GET" and "/v5/order/" in request.target
+        if is_look_up and rig.world.true_ns() < lagging_until_ns:
+            reply.body = reply.body.replace(b'"list":', b'"list":[],"x":')
+        return reply
+
+    rig.http.tamper = lag
+    rig.script(method="POST", path="/v5/order/create", status=200, code=170141)
+    rig.start().settle()
+
+    assert len(rig.orders) == 1
+    assert rig.audit() == {"hedged": 1}
+
+
 def test_failing_swaps_place_no_order_and_halt_trading_across_restarts():
     rig = Rig().start()
     rig.disturb("fail_transaction", count=ALWAYS)

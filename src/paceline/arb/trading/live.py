@@ -1,5 +1,6 @@
 """The two legs with real orders and signed transactions, on the venues or on a simulator."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
@@ -41,6 +42,9 @@ _LEASE_S: Final = 60
 #: The venue drops an order that is this late. A restart relies on it, so it may never shrink.
 _ORDER_LIFE_S: Final = 3
 _WAIT_FOR_ROOM_S: Final = 3
+#: Bybit's and OKX's codes for a client id that an order already has.
+_ID_TAKEN: Final = frozenset({("bybit", "170141"), ("okx", "51016")})
+_LOOK_AGAIN_S: Final = 0.5
 _MINTS_PER_CALL: Final = 40
 #: The governor takes anything shorter for the name of an account.
 _SHORTEST_KEY: Final = 32
@@ -160,6 +164,8 @@ class LiveCex:
                     expires_in=_ORDER_LIFE_S,
                 )
             except (InvalidOrder, Refused, Rejected) as error:
+                if isinstance(error, Rejected) and (self._client.venue, error.code) in _ID_TAKEN:
+                    return await self._await_record(token, order.client_id)
                 log.warning("Hedge %s was not placed: %s", order.client_id, error)
                 return Hedge(order.client_id)
             except OutcomeUnknown as doubt:
@@ -173,6 +179,13 @@ class LiveCex:
     async def balances(self) -> dict[str, Decimal]:
         return {asset: each.free for asset, each in (await self._client.balances()).items()}
 
+    async def _await_record(self, token: Token, client_id: str) -> Hedge:
+        """An earlier run's order exists, though the venue's history does not show it yet."""
+        log.warning("Hedge %s is at the venue already. Waiting for its record.", client_id)
+        while not (found := await self._outcome(token, client_id, 0)):
+            await asyncio.sleep(_LOOK_AGAIN_S)
+        return found
+
     async def _outcome(self, token: Token, client_id: str, age_s: float) -> Hedge | None:
         client = self._client
         while True:
@@ -184,3 +197,4 @@ class LiveCex:
                     return None
                 order = await client.settled(order)
                 return Hedge(client_id, order.side, order.filled, order.filled_value, order.fees)
+            await asyncio.sleep(_LOOK_AGAIN_S)  # A look-up can be refused without any wait.
