@@ -42,7 +42,7 @@ def kill_and_audit(folder, kills, random):
                     _wait_for_a_moment(journal, engine, random)
                 finally:
                     engine.kill()
-            interrupted.update({*map(_stage, _open_trades(journal))} or ["no trade open"])
+            interrupted.update({*map(_stage, open_trades(journal))} or ["no trade open"])
             subprocess.run([*run, "--seconds", "0"], check=True, timeout=180, **options)
             states = audit(contents := read_journal(journal), _truth(sim, contents, folder))
     return states, interrupted
@@ -53,13 +53,13 @@ def _wait_for_a_moment(journal, engine, random):
     if random.random() < 0.2:
         time.sleep(random.uniform(0, 8))
         return
-    while not _open_trades(journal):
+    while not open_trades(journal):
         assert engine.poll() is None
         time.sleep(0.03)
     time.sleep(random.uniform(0, 1.3))
 
 
-def _open_trades(journal):
+def open_trades(journal):
     with suppress(JournalError):  # It is not there yet.
         return [trade for trade in read_journal(journal).trades if trade.state is State.OPEN]
     return []

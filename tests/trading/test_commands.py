@@ -1,8 +1,10 @@
 import csv
 import json
 import os
+import signal
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from html.parser import HTMLParser
 from pathlib import Path
@@ -18,7 +20,7 @@ from paceline.cli.arb_report import usual_journal
 from paceline.errors import ConfigError
 from paceline.venues.solana.wallet import Wallet
 from tests.simulated import simulator
-from tests.trading.kills import command
+from tests.trading.kills import command, open_trades
 from tests.trading.records import BOUGHT, OWNER, failed, hedged, sale, trade
 
 HOSTILE = '=cmd|"</td><script>alert(1)</script>[/bold]'
@@ -135,6 +137,29 @@ def test_live_refuses_to_start(config, flags, words, monkeypatch):
     with pytest.raises(ConfigError, match=words):
         arb("run", "--live", *flags)
     assert not usual_journal("live").exists()
+
+
+@pytest.mark.parametrize(
+    "signals",
+    [[signal.SIGHUP], [signal.SIGTERM] * 2, [signal.SIGINT] * 2],
+    ids=["hup", "term", "int"],
+)
+def test_an_open_trade_is_finished_when_the_terminal_or_pipe_has_gone(signals):
+    """As when an SSH session drops, or Ctrl-C also ends `tee`."""
+    path = Path("journal")
+    Path("paceline.toml").write_text("[arb.trading]\nmax_failures = 1000\n")
+    with simulator("--jump-every-s", 3, "--delay-ms", 25) as sim:
+        run = command("run", "--sim-url", sim.url, "--journal", path, "--seconds", 60)
+        with subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as engine:
+            while not open_trades(path):
+                assert engine.poll() is None
+                time.sleep(0.01)
+            engine.stdout.close()
+            for number in signals:
+                engine.send_signal(number)
+                time.sleep(0.05)
+
+    assert (open_trades(path), read_journal(path).halt.reason) == ([], "")
 
 
 def test_a_rehearsal_trades_and_leaves_no_key_anywhere(monkeypatch):

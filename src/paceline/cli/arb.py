@@ -62,6 +62,7 @@ def run(
         async def monitor() -> None:
             async with session.engine, screen.showing(session.metrics_url), trading:
                 await asyncio.sleep(_YEAR_S * 100 if seconds is None else seconds)
+                session.is_finishing = True
 
         session.run(monitor)
     screen.finish()

@@ -33,6 +33,8 @@ from paceline.telemetry.exporter import MetricsServer
 T = TypeVar("T")
 
 _SIMULATOR_FLAGS: Final = ("--jupiter-latency-ms=80",)
+#: One Ctrl-C can arrive twice, as from the terminal and from a wrapper that passes it on.
+_ECHO_S: Final = 1
 
 
 class Session:
@@ -56,6 +58,8 @@ class Session:
         self._tokens = resolve(symbols or settings.tokens or usual, settings.tokens)
         self._sim, self._sim_url, self._metrics_port = sim, sim_url, metrics_port
         self.metrics_url = ""
+        #: From then on, only Ctrl-C cuts short the wait for open trades.
+        self.is_finishing = False
 
     def __enter__(self) -> Self:
         with ExitStack() as closers:
@@ -96,12 +100,22 @@ class Session:
         return trading
 
     def run(self, work: Callable[[], Coroutine[None, None, T]]) -> T | None:
-        """None if Ctrl-C or SIGTERM ended it."""
+        """None if Ctrl-C, SIGTERM or SIGHUP ended it."""
 
         async def until_signalled() -> T | None:
-            task = asyncio.create_task(work())
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            loop, task = asyncio.get_running_loop(), asyncio.create_task(work())
+            deaf_until = loop.time()
+
+            def stop(number: int) -> None:
+                nonlocal deaf_until
+                is_insisting = number == signal.SIGINT and loop.time() >= deaf_until
+                if is_insisting or not self.is_finishing:
+                    self.is_finishing, deaf_until = True, loop.time() + _ECHO_S
+                    task.cancel()
+
+            is_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+            for number in (signal.SIGINT, signal.SIGTERM, *([] if is_nohup else [signal.SIGHUP])):
+                loop.add_signal_handler(number, stop, number)
             await asyncio.wait([task])
             return None if task.cancelled() else task.result()
 

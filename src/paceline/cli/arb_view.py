@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Any, Final
 
@@ -29,12 +29,23 @@ _KEPT: Final = 1000
 _REDRAW_S: Final = 0.5
 
 
+class _Expendable(Console):
+    """A terminal or pipe that has gone must not end the engine in the middle of a trade."""
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        with suppress(OSError):
+            super().print(*objects, **options)
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+
+
 class Screen:
     """It only notes an opportunity. Drawing waits for its own turn, away from any decision."""
 
     def __init__(self, engine: Engine, *, quiet: bool, lists_opportunities: bool = True) -> None:
         self._engine = engine
-        self._console = Console(stderr=quiet, highlight=False, markup=False)
+        self._console = _Expendable(stderr=quiet, highlight=False, markup=False)
         self._quiet = quiet
         self._is_simulated = engine.venues.network.root is not None
         self._latest: deque[tuple[Comparison, bool]] = deque(maxlen=_KEPT)
