@@ -1,5 +1,6 @@
 """What stops a trade from beginning, and never stops one from ending."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -11,6 +12,7 @@ from paceline.arb.tokens import SOL, Direction
 from paceline.arb.trading.journal import kill_switch
 from paceline.arb.trading.metrics import TradingCollector
 from paceline.arb.trading.trade import State
+from paceline.arb.trading.trader import Unfinished
 from tests.trading.rig import ALWAYS, Rig
 
 
@@ -155,6 +157,41 @@ def test_lopsided_inventory_raises_one_alert():
     rig.world.wait(100)
 
     assert rig.alerts == ["Simulated: Rebalance: the wallet has 1000 SOL, and the CEX 6666 SOL."]
+
+
+def test_a_swap_that_the_node_has_forgotten_raises_an_alert():
+    rig = Rig().start()
+    rig.process.dies_at = lambda step: step == "after sendTransaction"
+    rig.begin().settle().world.wait(100)
+
+    def forget(request, reply):
+        if b"getSignatureStatuses" in request.body:
+            document = json.loads(reply.body)
+            document["result"]["value"] = [None]
+            reply.body = json.dumps(document).encode()
+        return reply
+
+    rig.http.tamper = forget
+    rig.start().settle().world.wait(5)
+
+    assert rig.ended[-1].state is State.EXPIRED
+    assert sum("which no trade explains" in alert for alert in rig.alerts) == 2
+
+
+def test_a_kill_switch_that_was_left_on_is_announced():
+    rig = Rig()
+    kill_switch(rig.path).touch()
+
+    rig.start().world.wait(5)
+
+    assert rig.alerts == ["Simulated: The kill switch is on, until `paceline arb resume`."]
+
+
+def test_a_stop_that_is_cut_short_is_an_error():
+    rig = Rig().start().begin()
+
+    with pytest.raises(Unfinished):
+        rig.world.run(asyncio.wait_for(rig.trader.stop(), 0.01))
 
 
 def test_kpis_are_exported_from_the_start():

@@ -11,7 +11,8 @@ from paceline.arb.trading.accounting import USDT, Pocket
 from paceline.arb.trading.bookkeeper import Bookkeeper
 from paceline.arb.trading.legs import Cex, Declined, Dex, Why
 from paceline.arb.trading.risk import Reservation
-from paceline.market.instrument import ZERO
+from paceline.arb.trading.trade import BP
+from paceline.market.instrument import ZERO, plain
 
 #: A venue's balances may trail its fills.
 _SETTLE_MS: Final = 2000
@@ -64,7 +65,7 @@ class Inventory:
             actual = {Pocket("wallet", asset): amount for asset, amount in wallet.items()}
             for asset in (USDT, *(token.symbol for token in self._tokens)):
                 actual[Pocket("cex", asset)] = cex.get(asset, ZERO)
-            keeper.note(*keeper.position.transfers_to(actual, keeper.now_ms()))
+            self._enter(actual)
         else:
             return
         self.counted_ms = keeper.now_ms()
@@ -73,6 +74,21 @@ class Inventory:
         if self.counted_ms is None or not self._is_limited:
             return {}
         return dict(risk.imbalances(self._tokens, self._keeper.position.balances, least_share))
+
+    def _enter(self, actual: dict[Pocket, Decimal]) -> None:
+        """A rolled-back swap, or a fill that a venue no longer shows, is seen only here."""
+        keeper, balances = self._keeper, self._keeper.position.balances
+        known = {pocket: amount for pocket, amount in balances.items() if amount}
+        transfers = keeper.position.transfers_to(actual, keeper.now_ms())
+        for _, place, asset, gap in transfers:
+            # Opening balances are no news, nor are the specks that strangers send to wallets.
+            if (held := known.get(Pocket(place, asset))) and abs(gap) > abs(held) * BP:
+                keeper.alert(
+                    f"unexplained/{place}/{asset}",
+                    f"The {place}'s {asset} changed by {plain(gap)}, which no trade explains. "
+                    "Unless you moved it, check for unhedged exposure.",
+                )
+        keeper.note(*transfers)
 
     def _is_quiet(self) -> bool:
         is_idle = not (self.reserved or self._keeper.position.open)

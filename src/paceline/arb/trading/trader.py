@@ -87,8 +87,8 @@ class Trader:
                 text = f"Trade {trade.id} in {trade.symbol} is unfinished. Start the engine again."
                 self._keeper.alert(f"unfinished/{trade.id}", text)
             await self._keeper.scribe.flush()
-        if self.position.open:
-            raise Unfinished(f"Trades are still open: {', '.join(self.position.open)}.")
+            if self.position.open:  # After Ctrl-C too, which would otherwise exit 0.
+                raise Unfinished(f"Trades are still open: {', '.join(self.position.open)}.")
 
     def obstacle(self) -> Why | None:
         """Why no trade may begin just now. A hedge never asks."""
@@ -237,6 +237,8 @@ class Trader:
             )
         if self._has_lost_enough(now_ms):
             conditions["loss"] = "The day's loss has reached its cap. Trading resumes at 00:00 UTC."
+        if self._setup.kill_switch.exists():
+            conditions["kill_switch"] = "The kill switch is on, until `paceline arb resume`."
         for key in conditions.keys() - self._conditions:
             self._keeper.alert(key, conditions[key])
         self._conditions = set(conditions)
