@@ -8,11 +8,13 @@ from pathlib import Path
 
 from tests.guard import sitecustomize as guard
 
-BENCHMARKS = (
+QUICK = (
     *("admission", "startup", "through_ccxt", "redis_store", "proxy", "status"),
-    *("books", "orders", "order_faults", "pools", "arb_latency", "arb_events", "arb_market"),
-    *("fleet", "venues"),
+    *("books", "orders", "pools", "arb_latency", "arb_events", "trading"),
 )
+#: Minutes each.
+SLOW = ("fleet", "venues", "order_faults", "arb_market", "trading_faults", "trading_kills")
+BENCHMARKS = QUICK + SLOW
 
 chosen = sys.argv[1:] or BENCHMARKS
 if unknown := set(chosen) - set(BENCHMARKS):

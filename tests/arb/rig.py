@@ -34,7 +34,10 @@ FAULTS = {
 
 
 def settings_from(text):
-    return convert(tomllib.loads(text), Settings, "paceline.toml", "arb")
+    """With a tip, unless *text* says otherwise, so that every kind of cost is in play."""
+    table = tomllib.loads(text)
+    table.setdefault("costs", {}).setdefault("tip_lamports", 100_000)
+    return convert(table, Settings, "paceline.toml", "arb")
 
 
 class Http:

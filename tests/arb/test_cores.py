@@ -36,7 +36,7 @@ def test_the_gate(cex_ms, dex_ms, reason):
 
 
 def test_profit_is_what_the_money_comes_to():
-    tariff = Tariff(Costs(), Rate(bid=0.9995, ask=1.0005))
+    tariff = Tariff(Costs(tip_lamports=100_000), Rate(bid=0.9995, ask=1.0005))
     fixed = 125_000 / 1e9 * 150
 
     bought = tariff.profit(Direction.BUY_DEX, usdc=1000, usdt=1010, sol_price=150)

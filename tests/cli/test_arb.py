@@ -12,7 +12,7 @@ from urllib.request import urlopen
 import pytest
 from typer.testing import CliRunner
 
-from paceline.cli import app
+from paceline.cli import build_app
 from paceline.errors import ConfigError
 from tests.simulated import simulator
 
@@ -79,13 +79,17 @@ def test_a_no_go_exits_1_and_names_its_criteria():
 )
 def test_a_bad_argument_is_named(arguments, words):
     with pytest.raises(ConfigError, match=words):
-        CliRunner().invoke(app, ["arb", *arguments.split()], catch_exceptions=False)
+        CliRunner().invoke(build_app(), ["arb", *arguments.split()], catch_exceptions=False)
 
 
 def test_a_port_in_use_or_a_bad_config_is_one_clear_error():
     arguments = ["arb", "run", "--sim-url=http://127.0.0.1:1"]
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = f"--metrics-port={taken.getsockname()[1]}"
-        assert "Cannot serve metrics" in str(CliRunner().invoke(app, [*arguments, port]).exception)
+        assert "Cannot serve metrics" in str(
+            CliRunner().invoke(build_app(), [*arguments, port]).exception
+        )
     Path("paceline.toml").write_text("[arb.gate]\nmax_age = 1")
-    assert "unknown key arb.gate.max_age" in str(CliRunner().invoke(app, arguments).exception)
+    assert "unknown key arb.gate.max_age" in str(
+        CliRunner().invoke(build_app(), arguments).exception
+    )

@@ -54,7 +54,7 @@ class Costs(Table, frozen=True):
     taker_fee_bp: Annotated[float, Meta(ge=0, le=1000)] = 10
     #: For the signature and for priority.
     network_fee_lamports: Lamports = 25_000
-    tip_lamports: Lamports = 100_000
+    tip_lamports: Lamports = 0
 
     def __post_init__(self) -> None:
         if 0 < (fee := self.taker_fee_bp) < 0.5:

@@ -39,7 +39,7 @@ class Credentials:
         With `_FILE` after its name, a variable gives the path of a file that holds the value.
         """
         prefix = variable_prefix(venue)
-        key, secret, passphrase = (_read(prefix + n) for n in ("KEY", "SECRET", "PASSPHRASE"))
+        key, secret, passphrase = (read_secret(prefix + n) for n in ("KEY", "SECRET", "PASSPHRASE"))
         if bool(key) != bool(secret):
             raise ConfigError(f"Set both {prefix}KEY and {prefix}SECRET, or neither.")
         return cls(key, secret, passphrase) if key else None
@@ -65,7 +65,7 @@ def variable_prefix(venue: str) -> str:
     return f"PACELINE_{venue.upper()}_"
 
 
-def _read(variable: str) -> str:
+def read_secret(variable: str) -> str:
     if not (path := os.environ.get(f"{variable}_FILE")):
         return os.environ.get(variable, "")
     try:

@@ -10,7 +10,7 @@ from solders.keypair import Keypair
 from solders.message import MessageV0
 from solders.transaction import VersionedTransaction
 
-from paceline.client.credentials import _read as read_secret
+from paceline.client.credentials import read_secret
 from paceline.errors import ConfigError
 from paceline.venues.solana.addresses import derived_address, to_key
 from paceline.venues.solana.mints import TOKEN_2022_PROGRAM, TOKEN_PROGRAM
