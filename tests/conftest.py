@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from hypothesis import settings
 from paceline.telemetry.reporter import REPORTER
 from tests.guard import sitecustomize as guard
 from tests.virtual import World
+
+# A run in the background inherits an ignored Ctrl-C, and would pass that on to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

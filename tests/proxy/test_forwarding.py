@@ -138,7 +138,7 @@ def test_after_a_ban_ccxt_is_refused_locally_with_a_rate_limit(proxy, upstream):
 
 
 def test_an_upstream_covers_its_sibling_and_nothing_else_is_served(launch, upstream):
-    proxy = launch(upstreams={"binance": f"{upstream.url}/root/?key=1"})
+    proxy = launch(upstreams={"binance": f"{upstream.url}/base/?key=1"})
 
     proxy.call("/binance/fapi/v1/ping?a=b")
     proxy.call("/via/coin/binance-usdm/futures/data/basis")
@@ -147,7 +147,7 @@ def test_an_upstream_covers_its_sibling_and_nothing_else_is_served(launch, upstr
         for target in ("/okx/api/v5/public/time", "/via/test/binance/api/v3/ping")
     }
 
-    assert upstream.targets == ["/root/fapi/v1/ping?a=b&key=1", "/root/futures/data/basis?key=1"]
+    assert upstream.targets == ["/base/fapi/v1/ping?a=b&key=1", "/base/futures/data/basis?key=1"]
     assert list(refused.values()) == [404, 403]
 
 
